@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.25)
+project(elf VERSION 0.1.0 LANGUAGES CXX)
+
+option(ELF_PYTHON "Build the LibTorch library and the Python extension" ON)
+option(ELF_TESTS "Define the test and benchmark programs" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH $ORIGIN)
+
+# Without contraction a sum rounds alike in every instantiation of a kernel, so a row's result
+# does not depend on the size of its batch.
+add_compile_options(-Wall -Wextra -ffp-contract=off
+                    $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+add_compile_definitions(ELF_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+if(ELF_PYTHON)
+  include(cmake/python_and_torch.cmake)
+endif()
+
+# A layer is the sources of one folder. Together the layers make libelf, which needs no LibTorch.
+add_library(elf SHARED)
+target_link_libraries(elf PUBLIC fmt::fmt Threads::Threads)
+install(TARGETS elf DESTINATION elf)
+
+function(elf_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
+  file(GLOB sources CONFIGURE_DEPENDS ${layer_SOURCES})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PRIVATE fmt::fmt ${layer_USES})
+  target_link_libraries(elf PRIVATE ${name})
+endfunction()
+
+elf_layer(elf_core SOURCES elf_core/*.cc)
+elf_layer(elf_games SOURCES games/*/*.cc)
+elf_layer(elf_collectors SOURCES collectors/*.cc USES Boost::headers)
+elf_layer(elf_selfplay SOURCES selfplay/*.cc USES nlohmann_json::nlohmann_json)
+elf_layer(elf_kernels SOURCES kernels/*.cc kernels/cpu/*.cc USES hwy::hwy)
+elf_layer(elf_models SOURCES models/*.cc USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+add_subdirectory(cli)
+if(ELF_PYTHON)
+  add_subdirectory(models/torch)
+  add_subdirectory(python)
+endif()
+if(ELF_TESTS)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+  add_subdirectory(benchmarks EXCLUDE_FROM_ALL)
+endif()

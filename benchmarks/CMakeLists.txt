@@ -1,0 +1,4 @@
+find_package(benchmark REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(elf_benchmarks ${sources})
+target_link_libraries(elf_benchmarks PRIVATE elf benchmark::benchmark_main)

@@ -1,0 +1,95 @@
+"""Evaluations/s of a compiled residual tower, beside PyTorch's dense channels-last one."""
+
+import copy
+import dataclasses
+import functools
+import time
+from collections.abc import Callable, Sequence
+from statistics import median
+
+import torch
+import tyro
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+import elf
+from elf.networks import ResidualBlock
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """Times each tower in turn, many times over, and prints the medians as a table."""
+
+    towers: tuple[str, ...] = ("6x96x9x9",)
+    """Each is BLOCKSxCHANNELSxROWSxCOLUMNS."""
+    densities: tuple[float, ...] = (1, 0.5, 0.25)
+    batch: int = 64
+    threads: int = 1
+    rounds: int = 15
+
+
+def make_tower(blocks: int, channels: int, density: float) -> nn.Sequential:
+    tower = nn.Sequential(*(ResidualBlock(channels, density) for _ in range(blocks)))
+    # Norms that have seen data keep the activations at a realistic scale.
+    with torch.no_grad():
+        for _ in range(20):
+            tower(torch.randn(4, channels, 5, 5))
+    return tower.eval()
+
+
+def as_dense(tower: nn.Sequential) -> nn.Module:
+    """The same function in plain PyTorch at its best: channels last, with the norms folded."""
+    dense = copy.deepcopy(tower)
+    for block in dense:
+        assert isinstance(block, ResidualBlock)
+        for name in ("first", "second"):
+            layer, norm = getattr(block, name), getattr(block, f"{name}_norm")
+            setattr(block, name, fuse_conv_bn_eval(layer.to_dense(), norm))
+            setattr(block, f"{name}_norm", nn.Identity())
+    return dense.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+
+
+def median_seconds(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """Takes turns, so that a slow spell of the machine falls on all alike."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(rounds):
+        for call, seconds in zip(calls, times, strict=True):
+            call()  # Warms the caches.
+            start = time.perf_counter()
+            call()
+            seconds.append(time.perf_counter() - start)
+    return [median(seconds) for seconds in times]
+
+
+def measure(description: str, options: Options) -> str:
+    blocks, channels, rows, columns = map(int, description.split("x"))
+    x = torch.randn(options.batch, channels, rows, columns)
+    x = x.contiguous(memory_format=torch.channels_last)
+    towers = [make_tower(blocks, channels, density) for density in options.densities]
+    models = [elf.compile(tower, (x,), threads=options.threads) for tower in towers]
+    runners = [as_dense(make_tower(blocks, channels, 1)), *models]
+
+    with torch.inference_mode():
+        calls = [functools.partial(runner, x) for runner in runners]
+        peer, *ours = median_seconds(calls, options.rounds)
+        errors = []
+        for tower, model in zip(towers, models, strict=True):
+            exact = as_dense(tower).double()(x[:4].double())
+            errors.append(float((model(x[:4]) - exact).abs().max() / exact.abs().max()))
+    cells = [f"{options.batch / seconds:,.0f} ({peer / seconds:.1f}×)" for seconds in ours]
+    return " | ".join(
+        ["", description, f"{options.batch / peer:,.0f}", *cells, f"{max(errors):.0e}", ""]
+    )
+
+
+def main(options: Options) -> None:
+    torch.manual_seed(0)
+    torch.set_num_threads(options.threads)
+    columns = ["Tower", "PyTorch", *(f"elf, {d:.0%}" for d in options.densities), "Worst error"]
+    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+    for description in options.towers:
+        print(measure(description, options).strip(), flush=True)
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Options))

@@ -1,0 +1,111 @@
+#include <cmath>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "elf_core/notation.h"
+#include "elf_core/text.h"
+#include "models/model_evaluator.h"
+#include "selfplay/analysis.h"
+
+namespace elf::cli {
+namespace {
+
+constexpr std::size_t kMostPositionsAtOnce = 4096;
+constexpr std::size_t kMaxLineBytes = 1 << 16;
+
+struct Positions {
+  std::vector<std::string> texts;
+  std::vector<std::unique_ptr<TurnGame>> games;
+  std::string error;  // About the line after these.
+};
+
+class PositionReader {
+ public:
+  PositionReader(const GameType& type, std::uint64_t seed)
+      : type_(type), notation_(type), seed_(seed) {}
+
+  // Waits for one line and takes those that have arrived with it, so that a file fills batches and
+  // a person, or a program on a pipe, gets each answer at once.
+  Positions read() {
+    Positions positions;
+    try {
+      while (read_line(positions) && positions.games.size() < kMostPositionsAtOnce &&
+             std::cin.rdbuf()->in_avail() > 0) {
+      }
+    } catch (const Error& error) {
+      positions.error = fmt::format("line {}: {}", line_number_, error.what());
+    }
+    return positions;
+  }
+
+ private:
+  bool read_line(Positions& positions) {
+    ++line_number_;
+    if (!std::cin.getline(line_.data(), std::ssize(line_))) {
+      require(std::cin.eof(), "it is longer than {} bytes, or cannot be read", kMaxLineBytes);
+      return false;
+    }
+    std::string_view text(line_.data(), std::cin.gcount() - (std::cin.eof() ? 0 : 1));
+    if (line_number_ == 1 && text.starts_with(kByteOrderMark)) text.remove_prefix(3);
+    text = trim(text);
+    // No moves make the starting position, but later blank lines are only spacing.
+    if (text.empty() && line_number_ > 1) return true;
+    auto game = type_.create_turn_game(seed_);
+    if (lower_case(text) != "start") notation_.play(text, *game);
+    positions.texts.emplace_back(text);
+    positions.games.push_back(std::move(game));
+    return true;
+  }
+
+  const GameType& type_;
+  Notation notation_;
+  std::uint64_t seed_;
+  std::vector<char> line_ = std::vector<char>(kMaxLineBytes + 1);
+  std::int64_t line_number_ = 0;
+};
+
+double rounded(float value) { return std::round(value * 1e7) / 1e7; }
+
+Json describe(const std::string& position, const SearchResult& result, const Notation& notation) {
+  std::vector<double> policy(result.policy.size());
+  std::ranges::transform(result.policy, policy.begin(), rounded);
+  return {{"position", position},
+          {"legal", notation.names(result.moves)},
+          {"move", result.moves.empty() ? Json() : Json(notation.name(result.move))},
+          {"policy", policy},
+          {"value", rounded(result.value)},
+          {"proven", result.proven}};
+}
+
+}  // namespace
+
+int analyze_command(Arguments& arguments) {
+  std::string game;
+  std::string model;
+  int simulations = 600;
+  std::uint64_t seed = 0;
+  SearchOptions search;
+  RunOptions run;
+  arguments.game(game);
+  arguments.model(model);
+  arguments.search(simulations, seed, search, run);
+  if (!arguments.parse()) return 0;
+
+  const GameType type(game);
+  const Notation notation(type);
+  const Agent agent = make_agent(type, model, search);
+  std::ios::sync_with_stdio(false);  // Lets std::cin tell how much input is waiting.
+  PositionReader reader(type, seed);
+  while (std::cin.good()) {
+    const Positions positions = reader.read();
+    const auto results = analyze(type, agent, positions.games, simulations, seed, run);
+    for (std::size_t index = 0; index < results.size(); ++index) {
+      print_line(describe(positions.texts[index], results[index], notation).dump());
+    }
+    require(positions.error.empty(), "{}", positions.error);
+  }
+  return 0;
+}
+
+}  // namespace elf::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "selfplay/search_run.h"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace elf::cli {
+
+// The command line of one command. It keeps CLI11, which is slow to compile, in one file.
+// Every command gets --json, and --config for a TOML file of its options.
+class Arguments {
+ public:
+  Arguments(const std::string& command, const std::string& summary, std::span<char*> words);
+  ~Arguments();
+  Arguments(const Arguments&) = delete;
+  Arguments& operator=(const Arguments&) = delete;
+
+  // T is std::string, int, std::int64_t, std::uint64_t or float. The target's value is the default.
+  template <class T>
+  void option(const std::string& name, T& target, const std::string& help);
+  // A name without dashes is positional.
+  template <class T>
+  void required(const std::string& name, T& target, const std::string& help);
+
+  void game(std::string& target);
+  void model(std::string& target);
+  // The options of every command that searches.
+  void search(int& simulations, std::uint64_t& seed, SearchOptions& search, RunOptions& run);
+
+  // Returns false if it printed the help instead.
+  bool parse();
+  bool json() const { return json_; }
+
+ private:
+  std::unique_ptr<CLI::App> app_;
+  std::span<char*> words_;
+  bool json_ = false;
+};
+
+}  // namespace elf::cli

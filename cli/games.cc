@@ -1,0 +1,28 @@
+#include "cli/commands.h"
+#include "cli/output.h"
+
+namespace elf::cli {
+
+int games_command(Arguments& arguments) {
+  if (!arguments.parse()) return 0;
+  Json games = Json::array();
+  for (const GameEntry& entry : registered_games()) {
+    const GameType type(entry.name);
+    std::string text = fmt::format("{}: {}", entry.name, entry.summary);
+    Json options = Json::array();
+    for (const OptionInfo& option : type.options()) {
+      text += fmt::format("\n  {:14}{}", option.name + '=' + option.default_value, option.help);
+      options.push_back(
+          {{"name", option.name}, {"default", option.default_value}, {"help", option.help}});
+    }
+    games.push_back({{"name", entry.name},
+                     {"summary", entry.summary},
+                     {"players", type.spec().players},
+                     {"options", options}});
+    if (!arguments.json()) print_line(text);
+  }
+  if (arguments.json()) print_line(Json{{"games", games}}.dump());
+  return 0;
+}
+
+}  // namespace elf::cli

@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <array>
+
+#include "cli/commands.h"
+#include "elf_core/error.h"
+
+namespace elf::cli {
+namespace {
+
+struct Command {
+  const char* name;
+  const char* summary;
+  int (*run)(Arguments&);
+};
+
+constexpr std::array kCommands = {
+    Command{"train", "Train an agent by self-play", nullptr},
+    Command{"selfplay", "Play a model against itself and record the games", selfplay_command},
+    Command{"analyze", "Search each position on stdin and print a JSON object", analyze_command},
+    Command{"match", "Play two players against each other and estimate the Elo gap", match_command},
+    Command{"perft", "Count the move sequences of a given length", perft_command},
+    Command{"games", "List the games and their options", games_command},
+};
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "Usage: elf COMMAND [--help] ...\n\n");
+  for (const Command& command : kCommands) {
+    fmt::print(stream, "  {:10}{}\n", command.name, command.summary);
+  }
+}
+
+int run(std::span<char*> words) {
+  if (words.empty()) {
+    print_usage(stderr);
+    return 2;
+  }
+  const std::string_view name = words[0];
+  if (name == "--help" || name == "-h" || name == "help") {
+    print_usage(stdout);
+    return 0;
+  }
+  if (name == "--version") {
+    fmt::print("elf {}\n", ELF_VERSION);
+    return 0;
+  }
+  const auto* command = std::ranges::find(kCommands, name, &Command::name);
+  require(command != kCommands.end(), "unknown command '{}'; see `elf --help`", name);
+  if (command->run == nullptr) train_command(words);  // Python reads its arguments.
+  Arguments arguments(command->name, command->summary, words.subspan(1));
+  return command->run(arguments);
+}
+
+}  // namespace
+}  // namespace elf::cli
+
+int main(int argc, char** argv) {
+  try {
+    return elf::cli::run(std::span(argv, argc).subspan(1));
+  } catch (const std::bad_alloc&) {
+    std::fputs("elf: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    // Messages quote input, which must not break the line or steer the terminal.
+    std::fputs("elf: ", stderr);
+    for (const unsigned char c : std::string_view(error.what())) {
+      std::fputc(std::iscntrl(c) != 0 ? '?' : c, stderr);
+    }
+    std::fputc('\n', stderr);
+  }
+  return 1;
+}

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "collectors/exchange.h"
+
+namespace elf {
+
+// The collectors of one channel on one device. Workers claim rows of one open batch in runs, so
+// the lock is taken once a run and not once a row.
+//
+//   free ──claim──▶ open ──full, timed out or flushed──▶ closed ──last commit──▶ consumer
+//     ▲                                                                             │
+//     └───────────────────last release─── workers read ◀──reply─────────────────────┘
+class Group {
+ public:
+  // `timers` may be null if the channel has no time-out.
+  Group(const Channel& channel, int channel_index, const Device& device, int device_index,
+        Exchange& exchange, EventLoop* timers);
+
+  bool has_replies() const { return !channel_.replies.empty(); }
+
+  // Up to `wanted` rows. With no batch free, returns nothing and wakes the workers when one is.
+  std::optional<Run> claim(int worker, int wanted);
+  void commit(const Run& run);
+  // Closes the open batch, however few its rows.
+  void flush();
+
+  void lend(Collector& collector);
+  void reply(Collector& collector);
+  void release(const Run& run);
+
+ private:
+  // All need the mutex.
+  void close();
+  void recycle(Collector& collector);
+  void arm_timer();
+
+  const Channel& channel_;
+  Exchange& exchange_;
+  EventLoop* timers_;
+  std::deque<Collector> collectors_;
+
+  std::mutex mutex_;
+  std::vector<Collector*> free_;
+  Collector* open_ = nullptr;  // Never empty, never full.
+  Clock::time_point deadline_;
+  bool timer_armed_ = false;
+  bool starved_ = false;
+};
+
+}  // namespace elf

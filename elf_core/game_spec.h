@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "elf_core/table.h"
+
+namespace elf {
+
+// One part of an action: `count` choices among `choices` each or, where `choices` is 0, `count`
+// real numbers from `low` to `high`.
+struct ActionSpec {
+  std::string name;
+  int choices = 0;
+  int count = 1;
+  float low = -1;
+  float high = 1;
+};
+
+// A relabelling that leaves the rules as they are: cell i becomes cells[i], move m becomes
+// moves[m].
+struct Symmetry {
+  std::vector<int> cells;
+  std::vector<int> moves;
+};
+
+// The facts of a game, fixed once its options are known.
+struct GameSpec {
+  int players = 1;
+  int max_steps = 0;  // No episode is longer.
+  std::vector<TensorSpec> observations{};
+  std::vector<ActionSpec> actions{};
+  std::vector<TensorSpec> targets{};   // What an episode's end teaches besides its outcome.
+  Shape board{};                       // Symmetries move the tensors whose shapes end in this.
+  std::vector<Symmetry> symmetries{};  // Without the identity.
+
+  // The length of a legal mask: the choices of every discrete part, in order.
+  int mask_size() const;
+};
+
+// Writes the image of `from`, a row of `specs`, under a symmetry of `board`.
+void map_cells(const Symmetry& symmetry, const Shape& board, std::span<const TensorSpec> specs,
+               Row from, Row to);
+
+// The same for a mask or a policy.
+template <class T>
+void map_moves(const Symmetry& symmetry, std::span<const T> from, std::span<T> to) {
+  for (std::size_t move = 0; move < from.size(); ++move) to[symmetry.moves[move]] = from[move];
+}
+
+}  // namespace elf

@@ -1,0 +1,64 @@
+#include "elf_core/options.h"
+
+#include <algorithm>
+
+#include "elf_core/error.h"
+#include "elf_core/text.h"
+
+namespace elf {
+
+Options::Options(std::string_view text) {
+  for (const std::string_view setting : split(text, ",")) {
+    const std::size_t equals = setting.find('=');
+    require(equals != std::string_view::npos, "option '{}' is not of the form key=value", setting);
+    const std::string key = lower_case(trim(setting.substr(0, equals)));
+    const bool is_new = given_.emplace(key, trim(setting.substr(equals + 1))).second;
+    require(is_new, "option '{}' is given twice", key);
+  }
+}
+
+template <class T>
+T Options::number(const std::string& name, T default_value, T low, T high, std::string_view help) {
+  T value = default_value;
+  if (const auto found = given_.find(name); found != given_.end()) {
+    const std::string& text = found->second;
+    require(parse_number(text, value) && value >= low && value <= high,
+            "option '{}' must be {} from {} to {}, not '{}'", name,
+            std::is_integral_v<T> ? "a whole number" : "a number", low, high, text);
+  }
+  declared_.push_back({name, fmt::to_string(value), fmt::to_string(default_value),
+                       fmt::format("{} ({} to {})", help, low, high)});
+  return value;
+}
+
+int Options::integer(const std::string& name, int default_value, int low, int high,
+                     std::string_view help) {
+  return number(name, default_value, low, high, help);
+}
+
+double Options::real(const std::string& name, double default_value, double low, double high,
+                     std::string_view help) {
+  return number(name, default_value, low, high, help);
+}
+
+int Options::choice(const std::string& name, const std::vector<std::string>& words,
+                    std::string_view help) {
+  const auto found = given_.find(name);
+  const std::string word = found == given_.end() ? words.at(0) : lower_case(found->second);
+  const auto chosen = std::ranges::find(words, word);
+  const std::string list = comma_list(words);
+  require(chosen != words.end(), "option '{}' must be one of {}, not '{}'", name, list, word);
+  declared_.push_back({name, word, words[0], fmt::format("{} ({})", help, list)});
+  return static_cast<int>(chosen - words.begin());
+}
+
+void Options::check_all_known() const {
+  std::vector<std::string> names(declared_.size());
+  std::ranges::transform(declared_, names.begin(), &OptionInfo::name);
+  for (const auto& [key, value] : given_) {
+    require(std::ranges::count(names, key) > 0, "unknown option '{}' (options: {})", key,
+            names.empty() ? "none" : comma_list(names));
+  }
+}
+
+}  // namespace elf

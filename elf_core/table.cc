@@ -1,0 +1,29 @@
+#include "elf_core/table.h"
+
+#include <cstring>
+
+namespace elf {
+
+Table::Table(std::vector<TensorSpec> specs, std::int64_t rows, const Allocator& allocator)
+    : specs_(std::move(specs)), rows_(rows) {
+  for (const TensorSpec& spec : specs_) {
+    Shape shape = spec.shape;
+    shape.insert(shape.begin(), rows);
+    tensors_.push_back(Tensor::zeros(spec.dtype, std::move(shape), allocator));
+    columns_.push_back(
+        {tensors_.back().memory.get(), element_count(spec.shape) * dtype_size(spec.dtype)});
+  }
+}
+
+void Table::set_row(std::int64_t index, Row source) {
+  for (std::size_t key = 0; key < columns_.size(); ++key) {
+    const auto to = row(index).get<std::byte>(key);
+    std::memcpy(to.data(), source.get<std::byte>(key).data(), to.size());
+  }
+}
+
+void Table::zero_rows(std::int64_t count) {
+  for (const Row::Column& column : columns_) std::memset(column.data, 0, count * column.row_bytes);
+}
+
+}  // namespace elf

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "elf_core/tensor.h"
+
+namespace elf {
+
+// A view of one row of a Table. A key is the index of a tensor in the table's specs.
+class Row {
+ public:
+  struct Column {
+    std::byte* data;
+    std::size_t row_bytes;
+  };
+
+  Row(const Column* columns, std::size_t index) : columns_(columns), index_(index) {}
+
+  // T is the tensor's element type, or std::byte.
+  template <class T>
+  std::span<T> get(std::size_t key = 0) const {
+    const Column& column = columns_[key];
+    return {reinterpret_cast<T*>(column.data + index_ * column.row_bytes),
+            column.row_bytes / sizeof(T)};
+  }
+
+  // The same row, with keys counted from `first_key`.
+  Row from(std::size_t first_key) const { return {columns_ + first_key, index_}; }
+
+ private:
+  const Column* columns_;
+  std::size_t index_;
+};
+
+// Named tensors with a common first axis, allocated once and zeroed. Copies share the memory.
+class Table {
+ public:
+  Table(std::vector<TensorSpec> specs, std::int64_t rows,
+        const Allocator& allocator = allocate_aligned);
+
+  const std::vector<TensorSpec>& specs() const { return specs_; }
+  const std::vector<Tensor>& tensors() const { return tensors_; }
+  std::int64_t rows() const { return rows_; }
+  Row row(std::int64_t index) const { return {columns_.data(), static_cast<std::size_t>(index)}; }
+
+  // Copies this table's keys, which must also be the first keys of `source`.
+  void set_row(std::int64_t index, Row source);
+  void zero_rows(std::int64_t count);
+
+ private:
+  std::vector<TensorSpec> specs_;
+  std::vector<Tensor> tensors_;
+  std::vector<Row::Column> columns_;
+  std::int64_t rows_;
+};
+
+}  // namespace elf

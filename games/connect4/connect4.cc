@@ -1,0 +1,124 @@
+// Connect Four: two players drop stones into columns, and the first with four in a line wins.
+// A move is a column, named from 1.
+
+#include <cstdint>
+
+#include "elf_core/registry.h"
+
+namespace elf {
+namespace {
+
+// A bitboard gives each column eight bits, from the bottom up. The top bit of each stays empty,
+// so that a shift never carries a line from one column into the next.
+using Bitboard = std::uint64_t;
+constexpr int kColumnBits = 8;
+
+bool has_four(Bitboard stones) {
+  Bitboard lines = 0;
+  for (const int direction : {1, kColumnBits - 1, kColumnBits, kColumnBits + 1}) {
+    const Bitboard pairs = stones & (stones >> direction);
+    lines |= pairs & (pairs >> (2 * direction));
+  }
+  return lines != 0;
+}
+
+constexpr Bitboard cell(int row, int column) { return Bitboard{1} << (column * kColumnBits + row); }
+
+class Connect4 final : public TurnGameOf<Connect4> {
+ public:
+  explicit Connect4(Options& options)
+      : rows_(options.integer("rows", 6, 4, 7, "height of the board")),
+        columns_(options.integer("columns", 7, 4, 8, "width of the board")) {}
+
+  GameSpec spec() const override {
+    Symmetry mirror;
+    for (int column = columns_ - 1; column >= 0; --column) mirror.moves.push_back(column);
+    for (int row = 0; row < rows_; ++row) {
+      for (const int column : mirror.moves) mirror.cells.push_back(row * columns_ + column);
+    }
+    return {.players = 2,
+            .max_steps = rows_ * columns_,
+            .observations = {{"board", DType::kUint8, {4, rows_, columns_}, 0, 1}},
+            .actions = {{"column", columns_}},
+            .board = {rows_, columns_},
+            .symmetries = {mirror}};
+  }
+
+  void reset(std::uint64_t /*seed*/) override {
+    movers_ = occupied_ = 0;
+    moves_ = 0;
+    won_ = false;
+  }
+
+  Status status() const override {
+    return won_ || moves_ == rows_ * columns_ ? Status::kTerminated : Status::kRunning;
+  }
+
+  int mover() const override { return moves_ % 2; }
+
+  void add_legal_moves(std::vector<int>& moves) const override {
+    for (int column = 0; column < columns_; ++column) {
+      if ((occupied_ & cell(rows_ - 1, column)) == 0) moves.push_back(column);
+    }
+  }
+
+  void play(int column) override {
+    // The sum carries up to the column's lowest empty cell.
+    const Bitboard stone = (occupied_ + cell(0, column)) & ~occupied_;
+    won_ = has_four(movers_ | stone);
+    movers_ ^= occupied_;
+    occupied_ |= stone;
+    ++moves_;
+  }
+
+  float outcome() const override {
+    if (!won_) return 0;
+    return mover() == 1 ? 1 : -1;
+  }
+
+  // Planes, bottom row first: the player's stones, the other's, ones, and the row's parity, on
+  // which zugzwang turns.
+  void observe(int player, Row row) const override {
+    const Bitboard own = stones(player);
+    const Bitboard other = own ^ occupied_;
+    const int rows = rows_;
+    const int columns = columns_;
+    const std::ptrdiff_t plane = std::ptrdiff_t{rows} * columns;
+    std::uint8_t* out = row.get<std::uint8_t>().data();
+    for (int y = 0; y < rows; ++y) {
+      for (int x = 0; x < columns; ++x, ++out) {
+        out[0] = (own & cell(y, x)) != 0;
+        out[plane] = (other & cell(y, x)) != 0;
+        out[2 * plane] = 1;
+        out[3 * plane] = y % 2;
+      }
+    }
+  }
+
+  std::string text() const override {
+    std::string picture;
+    for (int row = rows_ - 1; row >= 0; --row) {
+      for (int column = 0; column < columns_; ++column) {
+        const char stone = (stones(0) & cell(row, column)) != 0 ? 'X' : 'O';
+        picture += (occupied_ & cell(row, column)) != 0 ? stone : '.';
+      }
+      picture += '\n';
+    }
+    return picture;
+  }
+
+ private:
+  Bitboard stones(int player) const { return player == mover() ? movers_ : movers_ ^ occupied_; }
+
+  int rows_;
+  int columns_;
+  Bitboard movers_ = 0;  // The stones of the player to move.
+  Bitboard occupied_ = 0;
+  int moves_ = 0;
+  bool won_ = false;  // By the player who moved last.
+};
+
+const Registration<Connect4> kRegistration("connect4", "Four in a row, with gravity");
+
+}  // namespace
+}  // namespace elf

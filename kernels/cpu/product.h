@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/layout.h"
+
+// Block-sparse products on row-major activations. Each sum runs in one order whatever the number
+// of rows, so a row's result does not depend on its batch.
+namespace elf::cpu {
+
+// y[rows][outputs] = x[rows][inputs] · W. With the transposed layout and weights, this is the
+// input gradient.
+void multiply(const Layout& layout, const float* weights, const float* x, float* y,
+              std::int64_t rows);
+
+// dW += xᵀ · dy, for the stored blocks.
+void add_weight_gradient(const Layout& layout, const float* x, const float* dy, float* dw,
+                         std::int64_t rows);
+
+// out[r] = Σ mix[r][d] · in[d] over vectors of `length` floats, a multiple of 16, which lie
+// `in_stride` and `out_stride` apart.
+void mix_vectors(const float* mix, int rows, int depth, const float* in, std::int64_t in_stride,
+                 float* out, std::int64_t out_stride, int length);
+
+}  // namespace elf::cpu

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/cpu/elementwise.h"
+
+// Winograd's F(m, 3) along each axis of a board. A tile of m outputs reads m + 2 inputs, and in the
+// transformed space the 3×3 convolution is one product over channels at each of its points.
+namespace elf::cpu {
+
+// How a board is cut into tiles. Each axis takes the tile size that needs the fewest products.
+struct Tiling {
+  Tiling(int board_height, int board_width);
+
+  int tiles() const { return down * across; }
+  int points() const { return (tile_height + 2) * (tile_width + 2); }
+
+  // [points][9]: takes a 3×3 filter to the transformed space.
+  std::vector<float> filter_transform() const;
+
+  int height;
+  int width;
+  int tile_height;
+  int tile_width;
+  int down;
+  int across;
+};
+
+// Transformed tiles, as [points][count][channels]. Tiles are numbered through all boards.
+struct TileRun {
+  std::int64_t first;
+  int count;
+  int channels;  // A multiple of 8.
+  float* data;
+  std::int64_t point_stride;
+};
+
+// Boards are [boards][height][width][channels].
+void transform_inputs(const Tiling& tiling, const float* x, const TileRun& run);
+void transform_outputs(const Tiling& tiling, const TileRun& run, const Epilogue& epilogue,
+                       float* y);
+// The adjoint of the output transform.
+void transform_output_gradients(const Tiling& tiling, const float* dy, const TileRun& run);
+
+}  // namespace elf::cpu

@@ -1,0 +1,295 @@
+#include "models/lower.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "elf_core/error.h"
+
+namespace elf {
+namespace {
+
+constexpr std::int64_t kMaxRowElements = 1 << 24;
+
+// One operation's arguments, by type. Each accessor throws the reason for a refusal.
+class Operands {
+ public:
+  Operands(const Graph& graph, const Graph::Operation& operation, const Weights& weights)
+      : graph_(graph), operation_(operation), weights_(weights) {}
+
+  template <class T>
+  const T* find(const std::string& name) const {
+    const auto found = operation_.arguments.find(name);
+    if (found == operation_.arguments.end()) return nullptr;
+    return std::get_if<T>(std::get_if<Graph::Item>(&found->second));
+  }
+
+  bool is_none(const std::string& name) const {
+    return !operation_.arguments.contains(name) || find<std::monostate>(name) != nullptr;
+  }
+
+  double number(const std::string& name) const {
+    if (const auto* whole = find<std::int64_t>(name)) return static_cast<double>(*whole);
+    const auto* real = find<double>(name);
+    require(real != nullptr, "'{}' is not a constant", name);
+    return *real;
+  }
+
+  // For the settings of a convolution, which have an entry for each axis.
+  void require_all(const std::string& name, std::int64_t wanted) const {
+    const auto found = operation_.arguments.find(name);
+    const auto* items = found == operation_.arguments.end()
+                            ? nullptr
+                            : std::get_if<std::vector<Graph::Item>>(&found->second);
+    const auto is_wanted = [wanted](const Graph::Item& item) {
+      const auto* value = std::get_if<std::int64_t>(&item);
+      return value != nullptr && *value == wanted;
+    };
+    require(items != nullptr && std::ranges::all_of(*items, is_wanted), "its {} is not {}", name,
+            wanted);
+  }
+
+  int value(const std::string& name, bool any_dtype = false) const {
+    const auto* reference = find<Graph::ValueRef>(name);
+    require(reference != nullptr, "'{}' does not carry the batch", name);
+    return checked(reference->index, any_dtype);
+  }
+
+  // A step from the named argument to the operation's result.
+  Step step(const std::string& input, bool any_dtype = false) const {
+    return {.input = value(input, any_dtype), .output = checked(operation_.outputs[0], false)};
+  }
+
+  Step elementwise(const std::string& input, bool any_dtype = false) const {
+    Step result = step(input, any_dtype);
+    require(shape(result.input) == shape(result.output), "it broadcasts");
+    return result;
+  }
+
+  const Shape& shape(int value) const { return graph_.values[value].shape; }
+  Form form(int value) const { return Form::of(graph_.values[value]); }
+
+  const Tensor& weight(const std::string& name, DType dtype = DType::kFloat32) const {
+    const auto* reference = find<Graph::WeightRef>(name);
+    require(reference != nullptr, "'{}' is not a stored weight", name);
+    const auto found = weights_.find(reference->name);
+    require(found != weights_.end() && found->second.dtype == dtype, "'{}' is not stored as {}",
+            reference->name, dtype_name(dtype));
+    return found->second;
+  }
+
+  const float* floats(const std::string& name, const Shape& wanted) const {
+    const Tensor& tensor = weight(name);
+    require(tensor.shape == wanted, "'{}' is {}, not {}", name, shape_text(tensor.shape),
+            shape_text(wanted));
+    return tensor.data<float>();
+  }
+
+  // One float for each channel, or null if the argument is None.
+  const float* optional_vector(const std::string& name, int channels) const {
+    return is_none(name) ? nullptr : floats(name, {channels});
+  }
+
+ private:
+  int checked(int index, bool any_dtype) const {
+    const Graph::Value& value = graph_.values[index];
+    require(value.is_batched(), "'{}' is not a batch of rows of a fixed shape", value.name);
+    require(any_dtype || value.dtype == DType::kFloat32, "'{}' is not float32", value.name);
+    require_range("a row's number of elements", element_count(value.row_shape()), 1,
+                  kMaxRowElements);
+    return index;
+  }
+
+  const Graph& graph_;
+  const Graph::Operation& operation_;
+  const Weights& weights_;
+};
+
+Affine identity(const Form& form, std::int64_t classes = 1) {
+  return {std::vector<float>(classes * form.padded(), 1),
+          std::vector<float>(classes * form.padded(), 0),
+          {}};
+}
+
+// The part that dense and sparse layers share. `side` is 0 for a linear layer.
+Step product(const Operands& operands, std::int64_t side) {
+  Step step = operands.step("input");
+  const Shape& input = operands.shape(step.input);
+  const Shape& output = operands.shape(step.output);
+  const std::size_t rank = side == 0 ? 2 : 4;
+  require(input.size() == rank && output.size() == rank, "its input does not have {} axes", rank);
+  require(side == 0 || side == 1 || side == 3, "its filter is not 1×1 or 3×3");
+  require(std::equal(input.begin() + 2, input.end(), output.begin() + 2),
+          "it changes the size of the board");
+  step.core = side == 3 ? Step::Core::kConvolution : Step::Core::kProduct;
+  const Form form = operands.form(step.output);
+  if (const float* bias = operands.optional_vector("bias", form.channels)) {
+    std::copy_n(bias, form.channels, step.affine.emplace(identity(form)).bias.begin());
+  }
+  return step;
+}
+
+std::int64_t filter_side(const Operands& operands, std::size_t rank) {
+  const Shape& shape = operands.weight("weight").shape;
+  require(shape.size() == rank && shape[2] > 0, "its weight does not have {} axes", rank);
+  return shape[2];
+}
+
+// A dense layer is the full layout, on the same kernels.
+Step dense(const Operands& operands, std::int64_t side) {
+  Step step = product(operands, side);
+  const std::int64_t inputs = operands.form(step.input).channels;
+  const std::int64_t outputs = operands.form(step.output).channels;
+  const float* matrix = operands.floats(
+      "weight", side == 0 ? Shape{outputs, inputs} : Shape{outputs, inputs, side, side});
+  const std::int64_t taps = side == 3 ? 9 : 1;
+  const Layout& layout =
+      step.layout.emplace(Layout::covering(static_cast<int>(inputs), static_cast<int>(outputs)));
+  const std::int64_t block = layout.block();
+  step.weights.reserve(layout.weight_count() * taps);
+  for (const Layout::Cell& cell : layout.cells()) {
+    for (std::int64_t tap = 0; tap < taps; ++tap) {
+      for (std::int64_t c = cell.input * block; c < (cell.input + 1) * block; ++c) {
+        for (std::int64_t k = cell.output * block; k < (cell.output + 1) * block; ++k) {
+          step.weights.push_back(c < inputs && k < outputs ? matrix[(k * inputs + c) * taps + tap]
+                                                           : 0);
+        }
+      }
+    }
+  }
+  return step;
+}
+
+Step sparse(const Operands& operands, std::int64_t side) {
+  Step step = product(operands, side);
+  const Tensor& grid = operands.weight("layout", DType::kBool);
+  const Tensor& weight = operands.weight("weight");
+  require(grid.shape.size() == 2 && !weight.shape.empty(), "its layout is not a grid");
+  const std::int64_t block = weight.shape.back();
+  const Layout& layout = step.layout.emplace(std::span(grid.data<std::uint8_t>(), grid.bytes()),
+                                             grid.shape[0], grid.shape[1], block);
+  require(layout.inputs() == operands.form(step.input).channels &&
+              layout.outputs() == operands.form(step.output).channels,
+          "its layout does not fit its channels");
+  const std::int64_t blocks = std::ssize(layout.cells());
+  const float* stored = operands.floats(
+      "weight", side == 0 ? Shape{blocks, block, block} : Shape{blocks, side, side, block, block});
+  step.weights.assign(stored, stored + weight.size());
+  return step;
+}
+
+Step convolution(const Operands& operands) {
+  const std::int64_t side = filter_side(operands, 4);
+  operands.require_all("stride", 1);
+  operands.require_all("dilation", 1);
+  const auto* padding = operands.find<std::string>("padding");
+  if (padding == nullptr || *padding != "same") operands.require_all("padding", side / 2);
+  require(operands.number("groups") == 1, "it has groups");
+  return dense(operands, side);
+}
+
+Step batch_norm(const Operands& operands) {
+  Step step = operands.elementwise("input");
+  const Form form = operands.form(step.input);
+  const float* mean = operands.floats("running_mean", {form.channels});
+  const float* variance = operands.floats("running_var", {form.channels});
+  const float* weight = operands.optional_vector("weight", form.channels);
+  const float* bias = operands.optional_vector("bias", form.channels);
+  const double epsilon = operands.number("eps");
+  Affine& affine = step.affine.emplace(identity(form));
+  for (int c = 0; c < form.channels; ++c) {
+    const double gain = (weight != nullptr ? weight[c] : 1) / std::sqrt(variance[c] + epsilon);
+    affine.gain[c] = static_cast<float>(gain);
+    affine.bias[c] = static_cast<float>((bias != nullptr ? bias[c] : 0) - gain * mean[c]);
+  }
+  return step;
+}
+
+Step edge_bias(const Operands& operands) {
+  Step step = operands.elementwise("input");
+  const Form form = operands.form(step.input);
+  const Tensor& classes = operands.weight("classes", DType::kInt32);
+  const Shape& gain_shape = operands.weight("gain").shape;
+  require(gain_shape.size() == 2 && classes.size() == form.cells, "its shapes do not agree");
+  const std::int64_t count = gain_shape[0];
+  const float* gain = operands.floats("gain", {count, form.channels});
+  const float* bias = operands.floats("bias", {count, form.channels});
+  Affine& affine = step.affine.emplace(identity(form, count + 1));
+  affine.classes.assign(classes.data<std::int32_t>(), classes.data<std::int32_t>() + form.cells);
+  for (const std::int64_t index : affine.classes) require_range("an edge class", index, 0, count);
+  for (std::int64_t row = 0; row < count; ++row) {
+    std::copy_n(gain + row * form.channels, form.channels, &affine.gain[(row + 1) * form.padded()]);
+    std::copy_n(bias + row * form.channels, form.channels, &affine.bias[(row + 1) * form.padded()]);
+  }
+  return step;
+}
+
+Step add(const Operands& operands) {
+  Step step = operands.elementwise("self");
+  step.residual = operands.elementwise("other").input;
+  require(operands.number("alpha") == 1, "its alpha is not 1");
+  return step;
+}
+
+Step reshape(const Operands& operands) {
+  Step step = operands.step("self");
+  const Form from = operands.form(step.input);
+  const Form to = operands.form(step.output);
+  require(from.channels * from.cells == to.channels * to.cells, "it changes the size of a row");
+  if (from.channels != to.channels) step.core = Step::Core::kReshape;
+  return step;
+}
+
+template <Step::Activation Kind>
+Step activation(const Operands& operands) {
+  Step step = operands.elementwise("self");
+  step.activation = Kind;
+  return step;
+}
+
+// A plan converts its inputs to float32 as it reads them.
+Step copy(const Operands& operands) { return operands.elementwise("self", true); }
+
+using Lowering = Step (*)(const Operands&);
+
+const std::map<std::string, Lowering>& lowerings() {
+  static const std::map<std::string, Lowering> table = {
+      {"aten._native_batch_norm_legit_no_training.default", batch_norm},
+      {"aten._to_copy.default", copy},
+      {"aten.add.Tensor", add},
+      {"aten.alias.default", copy},
+      {"aten.clone.default", copy},
+      {"aten.conv2d.default", convolution},
+      {"aten.conv2d.padding", convolution},
+      {"aten.linear.default", [](const Operands& o) { return dense(o, 0); }},
+      {"aten.relu.default", activation<Step::Activation::kRelu>},
+      {"aten.reshape.default", reshape},
+      {"aten.squeeze.dim", reshape},
+      {"aten.squeeze.dims", reshape},
+      {"aten.tanh.default", activation<Step::Activation::kTanh>},
+      {"aten.unsqueeze.default", reshape},
+      {"elf.edge_bias.default", edge_bias},
+      {"elf.sparse_conv2d.default", [](const Operands& o) { return sparse(o, filter_side(o, 5)); }},
+      {"elf.sparse_linear.default", [](const Operands& o) { return sparse(o, 0); }},
+  };
+  return table;
+}
+
+}  // namespace
+
+Form Form::of(const Graph::Value& value) {
+  if (value.shape.size() == 1) return {};
+  return {static_cast<int>(value.shape[1]), element_count(std::span(value.shape).subspan(2))};
+}
+
+std::variant<Step, std::string> lower(const Graph& graph, const Graph::Operation& operation,
+                                      const Weights& weights) {
+  const auto found = lowerings().find(operation.op);
+  if (found == lowerings().end()) return "the compiler has no kernel for it";
+  try {
+    return found->second(Operands(graph, operation, weights));
+  } catch (const Error& refusal) {
+    return refusal.what();
+  }
+}
+
+}  // namespace elf

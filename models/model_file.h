@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "elf_core/registry.h"
+
+namespace elf {
+
+using Weights = std::map<std::string, Tensor>;
+
+// A safetensors file whose metadata holds the graph. docs/formats.md describes it.
+struct ModelFile {
+  static constexpr int kVersion = 1;
+
+  static ModelFile read(const std::filesystem::path& path);
+  // Atomic. Replaces an earlier model, but throws if `path` holds anything else.
+  void write(const std::filesystem::path& path) const;
+
+  void set_game(const GameType& type);
+
+  std::string graph;      // JSON.
+  std::string game;       // A GameType's name, or empty for a model of no game in particular.
+  std::string game_spec;  // JSON, for readers that do not have the game.
+  Weights weights;
+};
+
+}  // namespace elf

@@ -1,0 +1,133 @@
+// elf::edge_bias, with its gradients. The input is [N, C, ...], `classes` is int32 with the shape
+// of its spatial axes, and row k - 1 of `gain` and `bias`, [classes, C], serves class k. Class 0
+// passes through.
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/zeros_like.h>
+#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
+#include <torch/csrc/autograd/custom_function.h>
+#include <torch/library.h>
+
+#include "kernels/cpu/elementwise.h"
+#include "models/torch/support.h"
+
+namespace elf::ops {
+namespace {
+
+using std::int64_t;
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+constexpr int64_t kBoardGrain = 8;
+
+void check_shapes(const Tensor& x, const Tensor& gain, const Tensor& classes) {
+  check_float(x, "the input");
+  check_float(gain, "the gain");
+  TORCH_CHECK(gain.dim() == 2 && classes.scalar_type() == at::kInt,
+              "the gain must have 2 axes, and the classes must be int32");
+  TORCH_CHECK(x.dim() >= 2 && x.sym_size(1) == gain.sym_size(1) &&
+                  x.sym_sizes().slice(2) == classes.sym_sizes(),
+              "expected an input of ", gain.sym_size(1), " channels and size ", classes.sym_sizes(),
+              ", but got ", x.sym_sizes());
+}
+
+std::vector<std::int32_t> checked_classes(const Tensor& classes, int64_t count) {
+  const Tensor flat = classes.contiguous();
+  const std::span indices(flat.const_data_ptr<std::int32_t>(), flat.numel());
+  TORCH_CHECK(std::ranges::all_of(indices, [=](int index) { return index >= 0 && index <= count; }),
+              "an edge class is outside 0 to ", count);
+  return {indices.begin(), indices.end()};
+}
+
+Tensor edge_bias(const Tensor& x, const Tensor& gain, const Tensor& bias, const Tensor& classes) {
+  check_shapes(x, gain, classes);
+  TORCH_CHECK(bias.sym_sizes() == gain.sym_sizes(), "the gain and the bias differ in shape");
+  const Tensor rows = channels_last(x);
+  const Tensor y = at::empty_symint(rows.sym_sizes(), rows.options());
+  if (x.is_meta()) return restore_channels(y, x);
+
+  const int64_t channels = x.size(1);
+  const int64_t cells = classes.numel();
+  const std::vector<std::int32_t> indices = checked_classes(classes, gain.size(0));
+  const Tensor gains = at::cat({gain.new_ones({1, channels}), gain}).contiguous();
+  const Tensor biases = at::cat({gain.new_zeros({1, channels}), bias}).contiguous();
+  const cpu::Epilogue epilogue{gains.const_data_ptr<float>(), biases.const_data_ptr<float>(),
+                               indices.data()};
+  const float* in = rows.const_data_ptr<float>();
+  float* out = y.data_ptr<float>();
+  at::parallel_for(0, x.size(0), kBoardGrain, [&](int64_t begin, int64_t end) {
+    const int64_t start = begin * cells * channels;
+    cpu::apply_epilogue(epilogue, {end - begin, cells, channels}, in + start, out + start);
+  });
+  return restore_channels(y, x);
+}
+
+// The gradients of the gain and of the bias, stacked.
+Tensor parameter_gradients(const Tensor& dy, const Tensor& x, const Tensor& gain,
+                           const Tensor& classes) {
+  check_shapes(x, gain, classes);
+  TORCH_CHECK(dy.sym_sizes() == x.sym_sizes(), "the gradient and the input differ in shape");
+  const int64_t count = gain.size(0);
+  const int64_t channels = gain.size(1);
+  if (x.is_meta()) return at::empty({2, count, channels}, gain.options());
+
+  const int64_t cells = classes.numel();
+  const std::vector<std::int32_t> indices = checked_classes(classes, count);
+  const Tensor inputs = channels_last(x);
+  const Tensor gradients = channels_last(dy);
+  const float* in = inputs.const_data_ptr<float>();
+  const float* out = gradients.const_data_ptr<float>();
+  const Tensor sums = parallel_sum(
+      x.size(0), kBoardGrain, {2, count + 1, channels}, [&](int64_t begin, int64_t end, float* to) {
+        const int64_t start = begin * cells * channels;
+        cpu::add_affine_gradient(indices.data(), {end - begin, cells, channels}, in + start,
+                                 out + start, to, to + (count + 1) * channels);
+      });
+  return sums.slice(1, 1).clone(at::MemoryFormat::Contiguous);
+}
+
+struct EdgeBias : torch::autograd::Function<EdgeBias> {
+  static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& gain,
+                        const Tensor& bias, const Tensor& classes) {
+    context->save_for_backward({x, gain, classes});
+    const at::AutoDispatchBelowADInplaceOrView below_autograd;
+    return dispatch<edge_bias>("elf::edge_bias", x, gain, bias, classes);
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const variable_list saved = context->get_saved_variables();
+    const auto& [dy, x, gain, classes] = std::tie(gradients[0], saved[0], saved[1], saved[2]);
+    const Tensor both =
+        dispatch<parameter_gradients>("elf::edge_bias_gradients", dy, x, gain, classes);
+    return {dispatch<edge_bias>("elf::edge_bias", dy, gain, at::zeros_like(gain), classes), both[0],
+            both[1], Tensor()};
+  }
+};
+
+Tensor differentiable(const Tensor& x, const Tensor& gain, const Tensor& bias,
+                      const Tensor& classes) {
+  return EdgeBias::apply(x, gain, bias, classes);
+}
+
+void register_kernels(torch::Library& library) {
+  library.impl("edge_bias", edge_bias);
+  library.impl("edge_bias_gradients", parameter_gradients);
+}
+
+}  // namespace
+
+TORCH_LIBRARY_FRAGMENT(elf, library) {
+  library.def("edge_bias(Tensor input, Tensor gain, Tensor bias, Tensor classes) -> Tensor");
+  library.def(
+      "edge_bias_gradients(Tensor grad, Tensor input, Tensor gain, Tensor classes) -> Tensor");
+}
+
+TORCH_LIBRARY_IMPL(elf, CPU, library) { register_kernels(library); }
+TORCH_LIBRARY_IMPL(elf, Meta, library) { register_kernels(library); }
+
+TORCH_LIBRARY_IMPL(elf, Autograd, library) {
+  library.impl("edge_bias", differentiable);
+  library.impl("edge_bias_gradients", torch::autograd::autogradNotImplementedFallback());
+}
+
+}  // namespace elf::ops

@@ -1,0 +1,100 @@
+"""`elf train`, which the C++ program hands over to Python."""
+
+import argparse
+import contextlib
+import dataclasses
+import io
+import json
+import re
+import sys
+import tomllib
+from pathlib import Path
+from typing import TypeVar
+
+import tyro
+
+from elf import Error
+
+T = TypeVar("T")
+
+
+def config_file_words(path: Path) -> list[str]:
+    """The command-line words that a TOML file of options stands for."""
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise Error(f"{path}: {error}") from None
+    words = []
+    for key, value in settings.items():
+        name = key.lower().replace("_", "-")
+        if isinstance(value, bool):
+            words += [f"--{name}"] if value else []
+        else:
+            words.append(f"--{name}={value}")
+    return words
+
+
+def parse(config_type: type[T], words: list[str]) -> T:
+    """Like tyro.cli, but a bad argument raises an Error of one line."""
+    complaint = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(complaint):
+            return tyro.cli(config_type, args=words, prog="elf train")
+    except SystemExit as stop:
+        if not stop.code:
+            raise
+        plain = re.sub(r"\x1b\[[0-9;]*m|[\u2500-\u257f]", " ", complaint.getvalue())
+        raise Error(plain) from None
+
+
+def train(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        "elf train",
+        usage=argparse.SUPPRESS,
+        add_help=False,
+        allow_abbrev=False,
+        exit_on_error=False,
+    )
+    parser.add_argument("--algo", choices=["alphazero"], type=str.lower, help="The algorithm.")
+    parser.add_argument(
+        "--config", type=Path, help="A TOML file of options; the command line wins."
+    )
+    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
+    if path := parser.parse_known_args(words)[0].config:
+        words = config_file_words(path) + words
+    options, words = parser.parse_known_args(words)
+    if {"-h", "--help"} & set(words):
+        parser.print_help()
+
+    from elf import alphazero  # Slow, and so inside the reach of main's Ctrl-C handler.
+
+    status = 0
+    try:
+        result = alphazero.train(parse(alphazero.Config, words))
+    except alphazero.Interrupted as interruption:
+        print("Stopped and saved. The same command resumes.", file=sys.stderr)
+        result, status = interruption.result, 128 + interruption.signal
+    if options.json:
+        print(json.dumps(dataclasses.asdict(result), default=str))
+    else:
+        print(
+            f"Trained for {result.seconds:.0f} s. The run has {result.games:,} games and "
+            f"{result.steps:,} steps. Model: {result.model}"
+        )
+    return status
+
+
+def main() -> int:
+    try:
+        if sys.argv[1:2] != ["train"]:
+            raise Error("Python runs only `train`; the `elf` program has the other commands")
+        return train(sys.argv[2:])
+    except (Error, OSError, ValueError, argparse.ArgumentError) as error:
+        print("elf:", *str(error).split(), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

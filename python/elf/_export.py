@@ -1,0 +1,181 @@
+"""Turns a module into the graph of a model file, by way of torch.export."""
+
+import json
+import math
+import operator
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, fx, nn
+from torch.export.graph_signature import InputKind, OutputKind
+
+from elf._native import Error
+
+_SIZE_OPERATORS = (operator.add, operator.sub, operator.mul, operator.floordiv, operator.mod)
+
+# A graph describes values, not memory: the runtime chooses strides, so no view may rely on them.
+_RENAMED = {
+    "aten.view.default": "aten.reshape.default",
+    "aten._unsafe_view.default": "aten.reshape.default",
+}
+_PLACEMENT_ARGUMENTS = ("device", "layout", "memory_format", "pin_memory")
+
+
+def export(module: nn.Module, inputs: Sequence[Tensor]) -> tuple[str, dict[str, Tensor]]:
+    """Returns the graph as JSON, and the weights that it names."""
+    # A batch of 0 or 1 would be taken for a constant.
+    examples = tuple(_with_several_rows(tensor) for tensor in inputs)
+    batch = torch.export.Dim("batch")
+    shapes = torch.export.ShapesCollection()
+    for example in examples:
+        shapes[example] = {0: batch}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)  # About torch's own internals.
+        program = torch.export.export(module, examples, dynamic_shapes=shapes)
+        program = program.run_decompositions({})  # Removes mutation, and nothing else.
+    return _Translator(program).translate()
+
+
+def _with_several_rows(tensor: Tensor) -> Tensor:
+    if not isinstance(tensor, Tensor) or tensor.dim() == 0 or len(tensor) == 0:
+        raise Error("each example input must be a tensor with at least one row on its first axis")
+    return tensor.detach()[torch.arange(3) % len(tensor)]
+
+
+def _dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+class _Translator:
+    def __init__(self, program: torch.export.ExportedProgram) -> None:
+        self.program = program
+        self.references: dict[fx.Node, Any] = {}  # What stands for each node in an argument.
+        self.operations: list[dict[str, Any]] = []
+        self.weights: dict[str, Tensor] = {}
+        self.batch: Any = None  # The symbol for the batch size.
+
+    def translate(self) -> tuple[str, dict[str, Tensor]]:
+        inputs = self.read_placeholders()
+        for node in self.program.graph.nodes:
+            # An operation without a result is one of export's assertions.
+            if node.op == "call_function" and node.users:
+                self.references[node] = self.translate_call(node)
+        returns, names = self.output_structure()
+        results = self.program.graph.output_node().args[0]
+        outputs = [
+            {"name": name, "value": self.output_value(node)}
+            for name, node in zip(names, results, strict=True)  # type: ignore[arg-type]
+        ]
+        graph = {
+            "inputs": inputs,
+            "operations": self.operations,
+            "outputs": outputs,
+            "returns": returns,
+        }
+        return json.dumps(graph, separators=(",", ":")), self.weights
+
+    def read_placeholders(self) -> list[dict[str, Any]]:
+        stored: Mapping[str, Any] = {**self.program.state_dict, **self.program.constants}
+        nodes = self.program.graph.find_nodes(op="placeholder")
+        inputs = []
+        for node, spec in zip(nodes, self.program.graph_signature.input_specs, strict=True):
+            if spec.kind == InputKind.USER_INPUT:
+                self.batch = node.meta["val"].shape[0].node.expr
+                inputs.append(self.describe(node.name, node.meta["val"]))
+                self.references[node] = {"value": node.name}
+            elif node.users:
+                self.weights[str(spec.target)] = stored[str(spec.target)]
+                self.references[node] = {"weight": spec.target}
+        return inputs
+
+    def translate_call(self, node: fx.Node) -> Any:
+        result = node.meta.get("val")
+        target: Any = node.target
+        if isinstance(result, torch.SymInt) and result.node.expr == self.batch:
+            return {"batch": True}
+        if target is operator.getitem:
+            return target(*fx.map_arg(node.args, self.references.__getitem__))
+        if target in _SIZE_OPERATORS:
+            op = f"size.{target.__name__}"
+            arguments = dict(zip("ab", node.args, strict=True))
+        elif hasattr(target, "_schema"):
+            op = _RENAMED.get(str(target), str(target))
+            arguments = self.named_arguments(node, target._schema, op)
+        else:
+            raise Error(f"the model uses {target}, which a model file cannot hold")
+
+        several = isinstance(result, list | tuple)
+        results = (
+            {f"{node.name}.{index}": item for index, item in enumerate(result or ())}
+            if several
+            else {node.name: result}
+        )
+        self.operations.append(
+            {
+                "op": op,
+                "arguments": {name: self.encode(value) for name, value in arguments.items()},
+                "outputs": [self.describe(name, item) for name, item in results.items()],
+            }
+        )
+        references = [{"value": name} for name in results]
+        return references if several else references[0]
+
+    def named_arguments(self, node: fx.Node, schema: Any, op: str) -> dict[str, Any]:
+        names = [argument.name for argument in schema.arguments]
+        if op == "aten.reshape.default":
+            names = ["self", "shape"]
+        defaults = {a.name: a.default_value for a in schema.arguments if a.has_default_value()}
+        arguments = defaults | dict(zip(names, node.args, strict=False)) | dict(node.kwargs)
+        if op.startswith("aten."):
+            return {k: v for k, v in arguments.items() if k not in _PLACEMENT_ARGUMENTS}
+        return arguments
+
+    def encode(self, value: Any) -> Any:
+        if isinstance(value, fx.Node):
+            return self.references[value]
+        if isinstance(value, list | tuple):
+            return [self.encode(item) for item in value]
+        if isinstance(value, torch.dtype):
+            return {"dtype": _dtype_name(value)}
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if value is None or isinstance(value, int | float | str):
+            return value
+        raise Error(f"the model passes {value!r} to an operator, which a model file cannot hold")
+
+    def describe(self, name: str, value: Any) -> dict[str, Any]:
+        if not isinstance(value, Tensor):
+            return {"name": name}
+        shape = [self.describe_size(size) for size in value.shape]
+        return {"name": name, "dtype": _dtype_name(value.dtype), "shape": shape}
+
+    def describe_size(self, size: int | torch.SymInt) -> int | str | None:
+        if isinstance(size, int):
+            return size
+        if size.node.expr.is_number:
+            return int(size)
+        return "batch" if size.node.expr == self.batch else None
+
+    def output_structure(self) -> tuple[str, list[str]]:
+        specs = self.program.graph_signature.output_specs
+        for spec in specs:
+            if spec.kind != OutputKind.USER_OUTPUT:
+                raise Error(f"the model changes '{spec.target}' as it runs, so it cannot compile")
+        # Rebuilding the result from indices shows its structure.
+        result = self.program.call_spec.out_spec.unflatten(range(len(specs)))
+        if isinstance(result, int):
+            return "tensor", [""]
+        parts = result.values() if isinstance(result, dict) else result
+        if not isinstance(result, dict | tuple | list) or not all(type(p) is int for p in parts):
+            raise Error("the model must return a tensor, or a flat tuple or dict of tensors")
+        if isinstance(result, dict):
+            return "dict", [str(key) for key in result]
+        return "tuple", [""] * len(specs)
+
+    def output_value(self, node: Any) -> str:
+        reference = self.references[node] if isinstance(node, fx.Node) else {}
+        if "value" not in reference:
+            raise Error(f"the model's output {node} is not computed from its inputs")
+        return str(reference["value"])

@@ -1,0 +1,110 @@
+"""What a trainer needs from its surroundings: a clock, Ctrl-C, live progress and logs."""
+
+import contextlib
+import math
+import signal
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from statistics import fmean
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from torch.utils.tensorboard import SummaryWriter
+
+
+class Every:
+    """A call returns True at most once in each period."""
+
+    def __init__(self, seconds: float, *, at_first: bool = False) -> None:
+        self._period = seconds
+        self._last = -math.inf if at_first else time.monotonic()
+
+    def __call__(self) -> bool:
+        due = time.monotonic() - self._last >= self._period
+        if due:
+            self._last = time.monotonic()
+        return due
+
+
+class Monitor:
+    """Times a `with` block of training, and reports on it to stderr and TensorBoard.
+
+    Inside the block, SIGINT and SIGTERM only end `running`, so that the trainer stops between two
+    steps and saves. A second signal acts as usual.
+    """
+
+    def __init__(self, seconds: float, log_path: Path, step: int, *, quiet: bool) -> None:
+        self.interruption: int | None = None
+        self._budget = seconds
+        self._console = Console(stderr=True, quiet=quiet, highlight=False, soft_wrap=True)
+        self._progress = Progress(
+            BarColumn(bar_width=10),
+            TextColumn("{task.description}"),
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._task = self._progress.add_task("", total=1)
+        # Steps after the checkpoint are about to be taken again, so their old logs are hidden.
+        self._writer = SummaryWriter(str(log_path), purge_step=step + 1 if step else None)
+        self._values: defaultdict[str, list[float]] = defaultdict(list)
+        self._line_due = Every(10, at_first=True)
+        self._exits = contextlib.ExitStack()
+        self._signals = contextlib.ExitStack()
+        self._start = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._exits.callback(self._writer.close)
+        if self._console.is_terminal:
+            self._exits.enter_context(self._progress)
+        if threading.current_thread() is threading.main_thread():
+            self._exits.enter_context(self._signals)
+            for number in (signal.SIGINT, signal.SIGTERM):
+                previous = signal.signal(number, self._interrupt)
+                self._signals.callback(signal.signal, number, previous)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    def _interrupt(self, number: int, _: object) -> None:
+        self.interruption = number
+        self._signals.close()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._start
+
+    @property
+    def share_done(self) -> float:
+        return min(self.seconds / self._budget, 1) if self._budget else 1
+
+    @property
+    def running(self) -> bool:
+        return self.interruption is None and self.share_done < 1
+
+    def record(self, values: Mapping[str, float]) -> None:
+        """Each value is averaged until the next report."""
+        for name, value in values.items():
+            self._values[name].append(value)
+
+    def report(self, step: int, status: str) -> None:
+        means = {name: fmean(values) for name, values in self._values.items()}
+        self._values.clear()
+        for name, mean in means.items():
+            self._writer.add_scalar(name, mean, step)
+        losses = [f"{name[5:]} {mean:.3f}" for name, mean in means.items() if name[:5] == "loss/"]
+        line = f"{self.seconds:.0f}/{self._budget:.0f} s: {status}"
+        if losses:
+            line += f"; loss: {', '.join(losses)}"
+        if self._console.is_terminal:
+            self._progress.update(
+                self._task, completed=self.share_done, description=line, refresh=True
+            )
+        elif self._line_due():
+            self._console.print(line, markup=False)

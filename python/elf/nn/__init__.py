@@ -1,0 +1,6 @@
+"""Layers that train in PyTorch and compile to elf's kernels."""
+
+from elf.nn.edge_bias import EdgeBias
+from elf.nn.sparse import BlockSparseConv2d, BlockSparseLinear
+
+__all__ = ["BlockSparseConv2d", "BlockSparseLinear", "EdgeBias"]

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "collectors/channel.h"
+#include "selfplay/search.h"
+
+namespace elf {
+
+// A policy and value network. Every worker calls it, on batches of its own.
+class Evaluator {
+ public:
+  static constexpr int kPolicy = 0;  // Reply key: a logit for each of the game's moves.
+  static constexpr int kValue = 1;   // Reply key: from -1 to 1, for the player to move.
+
+  virtual ~Evaluator() = default;
+
+  // The inputs are the game's observations.
+  virtual void evaluate(Batch& batch) const = 0;
+  // Changes whenever the weights do, and retires what was cached under the old ones.
+  virtual std::uint64_t generation() const { return 0; }
+};
+
+// One way of choosing moves.
+struct Agent {
+  enum class Kind : std::uint8_t {
+    kRandom,   // Does not search.
+    kRollout,  // Values a leaf by one random playout.
+    kUniform,  // Even priors and value 0.
+    kNetwork,
+  };
+
+  static Agent random() { return {Kind::kRandom}; }
+  static Agent rollout() { return {Kind::kRollout, {.rule = Rule::kUct, .exploration = 1.4F}}; }
+  static Agent uniform(const SearchOptions& search = {}) { return {Kind::kUniform, search}; }
+  static Agent network(std::shared_ptr<const Evaluator> evaluator,
+                       const SearchOptions& search = {}) {
+    return {Kind::kNetwork, search, std::move(evaluator)};
+  }
+
+  Kind kind;
+  SearchOptions search{};
+  std::shared_ptr<const Evaluator> evaluator{};
+};
+
+}  // namespace elf

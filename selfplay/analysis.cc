@@ -1,0 +1,64 @@
+#include "selfplay/analysis.h"
+
+#include "elf_core/error.h"
+
+namespace elf {
+namespace {
+
+struct Request {
+  std::span<const std::unique_ptr<TurnGame>> positions;
+  int simulations;
+  std::uint64_t seed;
+  std::span<SearchResult> results;
+};
+
+class PositionJob final : public Job {
+ public:
+  PositionJob(const GameType& type, const SearchOptions& options, const Request& request)
+      : request_(request), search_(type, options) {}
+
+  void start(std::int64_t number) override {
+    search_.reset(*request_.positions[number], request_.seed);
+    result_ = &request_.results[number];
+    searched_ = false;
+  }
+
+  std::optional<Turn> next_turn() override {
+    const TurnGame& position = search_.position();
+    if (position.over()) {
+      result_->value = position.outcome_for(position.mover());
+      result_->proven = true;
+    } else if (searched_) {
+      *result_ = search_.result();
+    } else {
+      searched_ = true;
+      search_.begin(request_.simulations);
+      return Turn{&search_, 0};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Request request_;
+  Search search_;
+  SearchResult* result_ = nullptr;
+  bool searched_ = false;
+};
+
+}  // namespace
+
+std::vector<SearchResult> analyze(const GameType& type, const Agent& agent,
+                                  std::span<const std::unique_ptr<TurnGame>> positions,
+                                  int simulations, std::uint64_t seed, const RunOptions& run) {
+  require(agent.kind != Agent::Kind::kRandom, "analysis needs a model, and 'random' is none");
+  require_range("simulations", simulations, 0, Search::kMaxSimulations);
+  std::vector<SearchResult> results(positions.size());
+  const Request request{positions, simulations, seed, results};
+  SearchRun(
+      type, {agent}, std::ssize(positions),
+      [&] { return std::make_unique<PositionJob>(type, agent.search, request); }, run)
+      .wait();
+  return results;
+}
+
+}  // namespace elf

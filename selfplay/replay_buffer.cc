@@ -1,0 +1,140 @@
+#include "selfplay/replay_buffer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "elf_core/error.h"
+
+namespace elf {
+namespace {
+
+// Keys, counted from "legal".
+constexpr std::size_t kLegal = 0;
+constexpr std::size_t kPolicy = 1;
+constexpr std::size_t kValue = 2;
+constexpr std::size_t kTargets = 3;
+
+Table make_ring(const GameSpec& spec, std::int64_t capacity) {
+  require_range("the replay buffer's capacity", capacity, 1, 1 << 30);
+  std::vector<TensorSpec> specs = spec.observations;
+  specs.push_back({"legal", DType::kBool, {spec.mask_size()}});
+  specs.push_back({"policy", DType::kFloat32, {spec.mask_size()}});
+  specs.push_back({"value"});
+  specs.insert(specs.end(), spec.targets.begin(), spec.targets.end());
+  return {specs, capacity};
+}
+
+float view_of(int player, float value) { return player == 0 ? value : -value; }
+
+// For each decision, from the view of the player who made it.
+std::vector<float> value_targets(const Episode& episode, float search_share) {
+  std::vector<float> targets(episode.decisions.size());
+  float next = episode.outcome;  // For player 0.
+  for (std::size_t index = targets.size(); index-- > 0;) {
+    const auto& [search, player, full] = episode.decisions[index];
+    targets[index] =
+        std::lerp(view_of(player, next), search.value, search.proven ? 1 : search_share);
+    next = view_of(player, targets[index]);
+  }
+  return targets;
+}
+
+}  // namespace
+
+ReplayBuffer::ReplayBuffer(GameType type, std::int64_t capacity, float search_share)
+    : type_(std::move(type)),
+      search_share_(search_share),
+      legal_key_(type_.spec().observations.size()),
+      ring_(make_ring(type_.spec(), capacity)) {
+  require_range("the search value's share", search_share, 0, 1);
+}
+
+void ReplayBuffer::add(const Episode& episode) {
+  const std::vector<float> values = value_targets(episode, search_share_);
+  const auto game = type_.create_turn_game(episode.seed);
+  const auto end = type_.create_turn_game(episode.seed);
+  for (const int move : episode.moves) end->play(move);
+  for (const int move : std::span(episode.moves).first(episode.opening_length())) game->play(move);
+
+  Table fresh(ring_.specs(), std::ssize(episode.decisions));
+  std::int64_t count = 0;
+  std::vector<Candidate> candidates;
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const auto& [search, player, full] = episode.decisions[index];
+    // A search never shows the network a position with a win in one.
+    game->survey(candidates);
+    const bool trivial = std::ranges::any_of(candidates, [&](const Candidate& candidate) {
+      return view_of(game->mover(), candidate.ending.value_or(0)) >= 1;
+    });
+    if (full && !trivial) {
+      game->observe(player, fresh.row(count));
+      const Row row = fresh.row(count++).from(legal_key_);
+      game->write_mask(player, row.get<std::uint8_t>(kLegal));
+      const bool lost = search.proven && search.value <= -1;
+      for (std::size_t child = 0; !lost && child < search.moves.size(); ++child) {
+        row.get<float>(kPolicy)[search.moves[child]] = search.policy[child];
+      }
+      row.get<float>(kValue)[0] = values[index];
+      end->write_targets(player, row.from(kTargets));
+    }
+    game->play(episode.moves[episode.opening_length() + index]);
+  }
+
+  const std::scoped_lock lock(mutex_);
+  for (std::int64_t row = 0; row < count; ++row) {
+    ring_.set_row(written_++ % ring_.rows(), fresh.row(row));
+  }
+  totals_.positions += count;
+  totals_.first_player_return += episode.outcome;
+  ++totals_.games;
+}
+
+Table ReplayBuffer::sample(std::int64_t rows, std::int64_t window, std::uint64_t seed) const {
+  const GameSpec& spec = type_.spec();
+  Table batch(ring_.specs(), rows);
+  Rng rng(seed);
+  const std::scoped_lock lock(mutex_);
+  window = std::min(window, size());
+  require(window > 0, "the replay buffer has no position to draw");
+  for (std::int64_t index = 0; index < rows; ++index) {
+    const Row source = newest_row(rng.below(window));
+    const int choice = rng.below(spec.symmetries.size() + 1);
+    if (choice == 0) {
+      batch.set_row(index, source);
+      continue;
+    }
+    const Symmetry& symmetry = spec.symmetries[choice - 1];
+    map_cells(symmetry, spec.board, spec.observations, source, batch.row(index));
+    const Row from = source.from(legal_key_);
+    const Row to = batch.row(index).from(legal_key_);
+    map_moves(symmetry, from.get<const std::uint8_t>(kLegal), to.get<std::uint8_t>(kLegal));
+    map_moves(symmetry, from.get<const float>(kPolicy), to.get<float>(kPolicy));
+    to.get<float>(kValue)[0] = from.get<float>(kValue)[0];
+    map_cells(symmetry, spec.board, spec.targets, from.from(kTargets), to.from(kTargets));
+  }
+  return batch;
+}
+
+ReplayBuffer::Totals ReplayBuffer::totals() const {
+  const std::scoped_lock lock(mutex_);
+  return totals_;
+}
+
+Table ReplayBuffer::newest(std::int64_t rows) const {
+  const std::scoped_lock lock(mutex_);
+  Table copy(ring_.specs(), std::min(rows, size()));
+  for (std::int64_t row = 0; row < copy.rows(); ++row) {
+    copy.set_row(row, newest_row(copy.rows() - 1 - row));
+  }
+  return copy;
+}
+
+void ReplayBuffer::restore(const Table& rows, const Totals& totals) {
+  const std::scoped_lock lock(mutex_);
+  for (written_ = 0; written_ < rows.rows(); ++written_) {
+    ring_.set_row(written_ % ring_.rows(), rows.row(written_));
+  }
+  totals_ = totals;
+}
+
+}  // namespace elf

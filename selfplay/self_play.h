@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "selfplay/episode.h"
+#include "selfplay/search_run.h"
+
+namespace elf {
+
+struct SelfPlayOptions {
+  std::int64_t games = SearchRun::kEndless;
+  std::int64_t first_game = 0;  // A game's chance comes from the seed and its number alone.
+  std::uint64_t seed = 0;
+  int simulations = 64;
+  int opening_moves = 8;  // Each game opens with up to this many random moves.
+  int sampled_moves = 8;  // PUCT: after the opening, this many are drawn from the visits.
+
+  // Playout-cap randomisation: this share of moves gets a short search that teaches no policy, so
+  // that more games, and so more outcomes, fit in the same time.
+  float fast_share = 0;
+  int fast_simulations = 8;
+};
+
+// Called from the workers, perhaps at once, in the order in which games end.
+using EpisodeSink = std::function<void(Episode)>;
+
+std::unique_ptr<SearchRun> start_self_play(const GameType& type, const Agent& agent,
+                                           const SelfPlayOptions& options, const RunOptions& run,
+                                           const EpisodeSink& sink);
+
+}  // namespace elf
