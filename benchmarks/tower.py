@@ -1,15 +1,15 @@
 """Evaluations/s of a compiled residual tower, beside PyTorch's dense channels-last one."""
 
-import copy
 import dataclasses
 import functools
 import time
 from collections.abc import Callable, Sequence
 from statistics import median
+from typing import cast
 
 import torch
 import tyro
-from torch import nn
+from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 import elf
@@ -37,16 +37,22 @@ def make_tower(blocks: int, channels: int, density: float) -> nn.Sequential:
     return tower.eval()
 
 
+class DenseBlock(nn.Module):
+    """The same function in plain PyTorch at its best: norms folded, and the rest in place."""
+
+    def __init__(self, block: ResidualBlock) -> None:
+        super().__init__()
+        self.first = fuse_conv_bn_eval(block.first.to_dense(), block.first_norm)
+        self.second = fuse_conv_bn_eval(block.second.to_dense(), block.second_norm)
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = self.second(self.first(x).relu_())
+        return y.add_(x).relu_()
+
+
 def as_dense(tower: nn.Sequential) -> nn.Module:
-    """The same function in plain PyTorch at its best: channels last, with the norms folded."""
-    dense = copy.deepcopy(tower)
-    for block in dense:
-        assert isinstance(block, ResidualBlock)
-        for name in ("first", "second"):
-            layer, norm = getattr(block, name), getattr(block, f"{name}_norm")
-            setattr(block, name, fuse_conv_bn_eval(layer.to_dense(), norm))
-            setattr(block, f"{name}_norm", nn.Identity())
-    return dense.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+    dense = nn.Sequential(*(DenseBlock(cast(ResidualBlock, block)) for block in tower))
+    return cast(nn.Module, dense.to(memory_format=torch.channels_last))  # type: ignore[call-overload]
 
 
 def median_seconds(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:

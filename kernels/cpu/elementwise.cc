@@ -19,17 +19,6 @@ namespace {
 
 using std::int64_t;
 
-// Calls body(d, index) over [0, count): on vectors of eight at most, since channels are padded to
-// eight, and then on single lanes.
-template <class Body>
-HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
-  constexpr hn::CappedTag<float, 8> kWide;
-  constexpr int64_t kLanes = hn::MaxLanes(kWide);
-  int64_t index = 0;
-  for (; index + kLanes <= count; index += kLanes) body(kWide, index);
-  for (; index < count; ++index) body(hn::CappedTag<float, 1>(), index);
-}
-
 // Calls body(d, parameter, element) for every element, with the indices that `finish` takes.
 template <class Body>
 HWY_INLINE void for_each_element(const std::int32_t* classes, Extent extent, const Body& body) {

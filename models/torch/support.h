@@ -31,7 +31,8 @@ inline void check_float(const Tensor& tensor, const char* name) {
 // [N, C, ...] as contiguous [N, ..., C]. A view if the tensor is already channels-last.
 inline Tensor channels_last(const Tensor& tensor) { return tensor.movedim(1, -1).contiguous(); }
 
-// The inverse, in the memory order of `model`, as torch.nn layers keep it.
+// The inverse, in the memory order of `model`, as torch.nn layers keep it. Autograd does not see
+// the view, since operators run below it.
 inline Tensor restore_channels(const Tensor& rows, const Tensor& model) {
   const Tensor result = rows.movedim(-1, 1);
   return model.suggest_memory_format() == at::MemoryFormat::Contiguous ? result.contiguous()

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <pybind11/stl/filesystem.h>
 
 #include "elf_core/cpus.h"
@@ -50,6 +51,12 @@ PYBIND11_MODULE(_native, module) {
   module.attr("TORCH_VERSION") = ELF_TORCH_VERSION;
   module.def("resolve_threads", resolve_threads);
   module.def("replace_file", replace_file, ReleaseGil());
+  // By default glibc returns a step's activations to the system, and the next step spends a tenth
+  // of its time faulting them in again.
+  module.def("keep_freed_memory", [] {
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 512 << 20);
+  });
   bind_games(module);
   bind_models(module);
   bind_self_play(module);

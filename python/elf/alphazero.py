@@ -135,6 +135,7 @@ def train(config: Config, network: nn.Module | None = None) -> Result:
     threads = _native.resolve_threads(config.threads)
     learning_threads = min(max(threads // 2, 1), 4)  # Small batches gain nothing from more.
     learner = Learner(config, game, network)
+    _native.keep_freed_memory()
 
     with (
         run_folder.RunFolder(out, "alphazero", game.name) as folder,

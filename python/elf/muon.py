@@ -1,5 +1,7 @@
 """The Muon optimiser, for convolutions that may be block-sparse."""
 
+import functools
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -26,29 +28,40 @@ class Muon(torch.optim.Optimizer):
         settings = {"lr": lr, "weight_decay": weight_decay, "momentum": momentum}
         super().__init__([{"params": [layer.weight for layer in self.layers]}], settings)
 
+    @functools.cached_property
+    def _batches(self) -> dict[tuple[int, int], list[tuple[Tensor, Tensor]]]:
+        """By matrix shape: each weight, and the places of its elements in the matrix.
+
+        Found at the first step, since loading a checkpoint may change the layouts.
+        """
+        batches = defaultdict(list)
+        for layer in self.layers:
+            shape = (
+                layer.to_dense() if isinstance(layer, BlockSparseConv2d) else layer
+            ).weight.shape
+            places = torch.arange(math.prod(shape)).reshape(shape)
+            if isinstance(layer, BlockSparseConv2d):
+                places = layer.gather(places)
+            batches[shape[0], math.prod(shape[1:])].append((layer.weight, places))
+        return batches
+
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         (settings,) = self.param_groups
-        # Layers of one shape are orthogonalised as a batch.
-        batches = defaultdict(list)
-        for layer in self.layers:
-            if (gradient := layer.weight.grad) is None:
-                continue
-            state = self.state[layer.weight]
-            if not state:
-                state["velocity"] = torch.zeros_like(gradient)
-            velocity = state["velocity"].lerp_(gradient, 1 - settings["momentum"])
-            step = gradient.lerp(velocity, settings["momentum"])
-            dense = layer.scatter(step) if isinstance(layer, BlockSparseConv2d) else step
-            batches[dense.shape].append((layer, dense))
-
-        for shape, members in batches.items():
-            steps = orthogonalise(torch.stack([dense for _, dense in members]).flatten(2))
-            for (layer, _), matrix in zip(members, steps, strict=True):
-                dense = matrix.reshape(shape)
-                step = layer.gather(dense) if isinstance(layer, BlockSparseConv2d) else dense
-                layer.weight.mul_(1 - settings["lr"] * settings["weight_decay"])
-                layer.weight.sub_(step, alpha=settings["lr"])
+        rate, momentum = settings["lr"], settings["momentum"]
+        for shape, members in self._batches.items():
+            matrices = torch.zeros(len(members), *shape)
+            for (weight, places), matrix in zip(members, matrices, strict=True):
+                if (gradient := weight.grad) is not None:
+                    state = self.state[weight]
+                    if not state:
+                        state["velocity"] = torch.zeros_like(gradient)
+                    velocity = state["velocity"].lerp_(gradient, 1 - momentum)
+                    matrix.put_(places, gradient.lerp(velocity, momentum))
+            for (weight, places), matrix in zip(members, orthogonalise(matrices), strict=True):
+                if weight.grad is not None:
+                    weight.mul_(1 - rate * settings["weight_decay"])
+                    weight.sub_(matrix.take(places), alpha=rate)
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:

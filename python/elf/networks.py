@@ -1,10 +1,12 @@
 """Default networks."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
 from elf._native import Error, Game
-from elf.nn import BlockSparseConv2d, BlockSparseLinear
+from elf.nn import BatchNormReLU, BlockSparseConv2d, BlockSparseLinear
 
 
 class ResidualBlock(nn.Module):
@@ -18,13 +20,12 @@ class ResidualBlock(nn.Module):
             )
             for _ in range(2)
         )
-        self.first_norm = nn.BatchNorm2d(channels)
-        self.second_norm = nn.BatchNorm2d(channels)
+        self.first_norm = BatchNormReLU(channels)
+        self.second_norm = BatchNormReLU(channels)
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = self.first_norm(self.first(x)).relu_()
-        y = self.second_norm(self.second(y))
-        return y.add_(x).relu_()
+        y: Tensor = self.first_norm(self.first(x))
+        return cast(Tensor, self.second_norm(self.second(y), residual=x))
 
 
 class BoardNetwork(nn.Module):
@@ -50,16 +51,14 @@ class BoardNetwork(nn.Module):
         block = 16 if channels % 16 == 0 else 8
         self.stem = nn.Sequential(
             nn.Conv2d(planes, channels, 3, padding=1, bias=False),
-            nn.BatchNorm2d(channels),
-            nn.ReLU(inplace=True),
+            BatchNormReLU(channels),
         )
         self.tower = nn.Sequential(
             *(ResidualBlock(channels, density, block) for _ in range(blocks))
         )
         self.head = nn.Sequential(
             BlockSparseConv2d(channels, head_channels, 1, bias=False, block=8),
-            nn.BatchNorm2d(head_channels),
-            nn.ReLU(inplace=True),
+            BatchNormReLU(head_channels),
             nn.Flatten(),
             BlockSparseLinear(head_channels * rows * columns, hidden, block=8),
             nn.ReLU(inplace=True),

@@ -1,0 +1,61 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import hypothesis
+import pytest
+import torch
+
+import elf
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+class Program:
+    """The installed `elf` program."""
+
+    path = str(Path(sys.executable).with_name("elf"))
+
+    def run(self, *words, stdin=""):
+        command = [self.path, *map(str, words)]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300)
+
+    def output(self, *words, stdin=""):
+        result = self.run(*words, stdin=stdin)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def error(self, *words, stdin=""):
+        """The one line that a refusal prints."""
+        result = self.run(*words, stdin=stdin)
+        assert result.returncode == 1, result.stderr
+        (line,) = result.stderr.splitlines()
+        return line
+
+    def start(self, *words):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen([self.path, *map(str, words)], text=True, **pipes)
+
+
+@pytest.fixture(scope="session")
+def program():
+    return Program()
+
+
+@pytest.fixture(scope="session")
+def model_path(tmp_path_factory):
+    """An untrained Connect Four model."""
+    torch.manual_seed(0)
+    network = elf.networks.BoardNetwork("connect4", blocks=1, density=0.5).eval()
+    example = torch.from_numpy(elf.Game("connect4").observe([""])["board"])
+    path = tmp_path_factory.mktemp("model") / "model.safetensors"
+    elf.compile(network, (example,), game="connect4").save(path)
+    return path

@@ -1,0 +1,212 @@
+// Every kernel, on every instruction set that this machine has, against dense float64 sums.
+
+#include "kernels/cpu/targets.h"
+
+#include <hwy/targets.h>
+
+#include <cmath>
+
+#include "elf_core/random.h"
+#include "kernels/cpu/convolution.h"
+#include "kernels/cpu/product.h"
+#include "tests/support.h"
+
+namespace elf::cpu {
+namespace {
+
+using std::int64_t;
+using Exact = std::vector<double>;
+using Values = std::vector<float>;
+
+class CpuKernels : public testing::TestWithParam<int64_t> {
+ protected:
+  void SetUp() override {
+    hwy::DisableTargets(GetParam() - 1);  // Better targets have lower bits.
+  }
+  void TearDown() override { hwy::DisableTargets(0); }
+
+  Values random(int64_t count) {
+    Values values(count);
+    for (float& value : values) value = 2 * rng_.uniform() - 1;
+    return values;
+  }
+
+  // From empty to full. A hub is a full first column, which is long enough to be cut.
+  Layout random_layout(int most_blocks, int block, bool hub = false) {
+    const int64_t rows = hub ? 20 : 1 + rng_.below(most_blocks);
+    const int64_t columns = 1 + rng_.below(most_blocks);
+    const float density = hub ? 0.1F : static_cast<float>(rng_.below(5)) / 4;
+    std::vector<std::uint8_t> grid(rows * columns);
+    for (int64_t cell = 0; cell < rows * columns; ++cell) {
+      grid[cell] = rng_.uniform() < density || (hub && cell % columns == 0);
+    }
+    return {grid, rows, columns, block};
+  }
+
+  Rng rng_{7};
+};
+
+INSTANTIATE_TEST_SUITE_P(Target, CpuKernels, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& info) { return hwy::TargetName(info.param); });
+
+void expect_close(const Values& actual, const Exact& exact) {
+  double scale = 1;
+  double error = 0;
+  for (std::size_t index = 0; index < exact.size(); ++index) {
+    ASSERT_TRUE(std::isfinite(actual[index]));
+    scale = std::max(scale, std::abs(exact[index]));
+    error = std::max(error, std::abs(actual[index] - exact[index]));
+  }
+  EXPECT_LT(error / scale, 2e-5);
+}
+
+// A convolution with `side` × `side` taps, and both its gradients, by their definitions.
+struct Reference {
+  Reference(const Layout& layout, int side, int64_t boards, int height, int width, const Values& x,
+            const Values& w, const Values& dy)
+      : y(dy.size()), dx(x.size()), dw(w.size()) {
+    const int64_t block = layout.block();
+    for (int64_t to = 0; to < boards * height * width; ++to) {
+      for (int tap = 0; tap < side * side; ++tap) {
+        const int64_t down = tap / side - side / 2;
+        const int64_t right = tap % side - side / 2;
+        const int64_t row = to / width % height + down;
+        const int64_t column = to % width + right;
+        if (row < 0 || row >= height || column < 0 || column >= width) continue;
+        for (int64_t n = 0; n < layout.weight_count(); ++n) {
+          const int64_t stored = n / (block * block);
+          const Layout::Cell cell = layout.cells()[stored];
+          const int64_t in = (to + down * width + right) * layout.inputs() + cell.input * block +
+                             n / block % block;
+          const int64_t out = to * layout.outputs() + cell.output * block + n % block;
+          const int64_t weight = (stored * side * side + tap) * block * block + n % (block * block);
+          y[out] += double{x[in]} * w[weight];
+          dx[in] += double{dy[out]} * w[weight];
+          dw[weight] += double{x[in]} * dy[out];
+        }
+      }
+    }
+  }
+  Exact y, dx, dw;
+};
+
+Values transposed_weights(const Layout& layout, const Values& weights, int taps) {
+  Values result(weights.size());
+  layout.transpose_weights(weights.data(), taps, result.data());
+  return result;
+}
+
+TEST_P(CpuKernels, ProductAndGradients) {
+  for (const int64_t rows : {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 17, 71, 72, 73, 145}) {
+    const bool hub = rows % 3 == 1;
+    const Layout layout = random_layout(3, hub ? 8 : 8 << rng_.below(rows < 20 ? 4 : 2), hub);
+    SCOPED_TRACE(fmt::format("{} rows, block {}", rows, layout.block()));
+    const Values x = random(rows * layout.inputs());
+    const Values w = random(layout.weight_count());
+    const Values dy = random(rows * layout.outputs());
+    const Reference exact(layout, 1, rows, 1, 1, x, w, dy);
+
+    Values y(dy.size(), NAN);
+    Values dx(x.size(), NAN);
+    Values dw(w.size());
+    multiply(layout, w.data(), x.data(), y.data(), rows);
+    multiply(layout.transposed(), transposed_weights(layout, w, 1).data(), dy.data(), dx.data(),
+             rows);
+    add_weight_gradient(layout, x.data(), dy.data(), dw.data(), rows);
+    expect_close(y, exact.y);
+    expect_close(dx, exact.dx);
+    expect_close(dw, exact.dw);
+
+    Values alone(layout.outputs());
+    for (int64_t row = 0; row < rows; ++row) {
+      multiply(layout, w.data(), &x[row * layout.inputs()], alone.data(), 1);
+      ASSERT_TRUE(std::equal(alone.begin(), alone.end(), &y[row * layout.outputs()]));
+    }
+  }
+}
+
+TEST_P(CpuKernels, ConvolutionAndGradients) {
+  // These sizes take every tile size, both whole and cut off by the edge.
+  for (const int height : {1, 2, 5, 6, 7}) {
+    for (const int width : {2, 3, 4, 5, 11}) {
+      const int64_t boards = height == 5 ? 7 : 1 + rng_.below(2);
+      const Layout layout = random_layout(2, height * width < 20 ? 16 : 8);
+      SCOPED_TRACE(fmt::format("{} boards of {}×{}", boards, height, width));
+      const int64_t cells = int64_t{height} * width;
+      const Values x = random(boards * cells * layout.inputs());
+      const Values w = random(9 * layout.weight_count());
+      const Values dy = random(boards * cells * layout.outputs());
+      const Reference exact(layout, 3, boards, height, width, x, w, dy);
+
+      Values y(dy.size(), NAN);
+      Values dx(x.size(), NAN);
+      Values dw(w.size(), NAN);
+      const Convolution forward(layout, w.data(), height, width);
+      forward.run(x.data(), {}, y.data(), boards);
+      Convolution(layout.transposed(), transposed_weights(layout, w, 9).data(), height, width)
+          .run(dy.data(), {}, dx.data(), boards);
+      filter_gradient(layout, height, width, x.data(), dy.data(), boards, dw.data());
+      expect_close(y, exact.y);
+      expect_close(dx, exact.dx);
+      expect_close(dw, exact.dw);
+
+      Values last(cells * layout.outputs());
+      forward.run(&x[(boards - 1) * cells * layout.inputs()], {}, last.data(), 1);
+      ASSERT_TRUE(std::equal(last.rbegin(), last.rend(), y.rbegin()));
+    }
+  }
+}
+
+TEST_P(CpuKernels, EpilogueAloneAndFused) {
+  const Layout layout = Layout::covering(24, 24);
+  constexpr int64_t kChannels = 24;
+  constexpr int64_t kCells = 35;
+  const Values x = random(2 * kCells * kChannels);
+  const Values gain = random(3 * kChannels);
+  const Values bias = random(3 * kChannels);
+  const Values residual = random(std::ssize(x));
+  std::vector<std::int32_t> classes(kCells);
+  for (std::int32_t& number : classes) number = rng_.below(3);
+  const Epilogue epilogue{gain.data(), bias.data(), classes.data(), residual.data(), true};
+  const Convolution convolution(layout, random(9 * layout.weight_count()).data(), 5, 7);
+
+  Values plain(x.size());
+  convolution.run(x.data(), {}, plain.data(), 2);
+  Exact exact(x.size());
+  for (int64_t n = 0; n < std::ssize(x); ++n) {
+    const int64_t p = classes[n / kChannels % kCells] * kChannels + n % kChannels;
+    exact[n] = std::max(double{gain[p]} * plain[n] + bias[p] + residual[n], 0.0);
+  }
+  Values fused(x.size());
+  convolution.run(x.data(), epilogue, fused.data(), 2);
+  apply_epilogue(epilogue, {2, kCells, kChannels}, plain.data(), plain.data());
+  expect_close(fused, exact);
+  expect_close(plain, exact);
+}
+
+TEST_P(CpuKernels, ActivationsKeepNaN) {
+  Values values(19, -0.5F);
+  values[3] = values[18] = NAN;
+  apply_tanh(values.data(), 19);
+  EXPECT_NEAR(values[0], std::tanh(-0.5), 1e-6);
+  EXPECT_NEAR(values[17], std::tanh(-0.5), 1e-6);
+  apply_epilogue({.relu = true}, {1, 1, 19}, values.data(), values.data());
+  EXPECT_EQ(std::ranges::count(values, 0), 17);
+  EXPECT_TRUE(std::isnan(values[3]) && std::isnan(values[18]));
+}
+
+TEST_P(CpuKernels, Transpose) {
+  for (int64_t rows = 1; rows < 11; ++rows) {
+    const int64_t columns = 1 + rng_.below(10);
+    const Values from = random(rows * (columns + 1));
+    Values to(columns * (rows + 2));
+    transpose(from.data(), columns + 1, rows, columns, to.data(), rows + 2);
+    for (int64_t n = 0; n < std::ssize(to); ++n) {
+      const int64_t row = n % (rows + 2);
+      ASSERT_EQ(to[n], row < rows ? from[row * (columns + 1) + n / (rows + 2)] : 0);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace elf::cpu

@@ -1,0 +1,164 @@
+import dataclasses
+import json
+import shutil
+import signal
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch import nn
+
+import elf
+from elf import alphazero
+from elf.muon import Muon
+from elf.nn import BlockSparseConv2d
+from elf.run_folder import RunFolder
+
+SMALL = alphazero.Config(
+    "connect4:rows=4,columns=5", minutes=0.01, blocks=1, channels=16, opening_moves=6, quiet=True
+)
+
+
+def small(out, **changes):
+    return dataclasses.replace(SMALL, out=out, **changes)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_training_makes_the_bare_network_stronger(program, tmp_path):
+    result = alphazero.train(small(tmp_path / "run", minutes=0))
+    untrained = shutil.copy(result.model, tmp_path / "untrained")
+    while result.steps < 600:  # Work, not time, so that a slow machine learns as much.
+        result = alphazero.train(small(tmp_path / "run", minutes=0.1))
+    match = ("match", SMALL.game, result.model, untrained, "--games", 400, "--simulations", 0)
+    assert json.loads(program.output(*match, "--json"))["score"] > 0.7
+
+    logs = EventAccumulator(str(tmp_path / "run" / "logs")).Reload()
+    losses = [event.value for event in logs.Scalars("loss/policy")]
+    assert losses[-1] < losses[0]
+
+
+def test_a_resumed_run_starts_from_exactly_what_was_saved(tmp_path):
+    def checkpoint():
+        with RunFolder(tmp_path, "alphazero", SMALL.game) as folder:
+            return folder.load()
+
+    while alphazero.train(small(tmp_path, channels=32, density=0.5)).steps == 0:
+        pass
+    saved = checkpoint()
+    # Another seed makes other layouts, which the checkpoint must replace.
+    config = small(tmp_path, channels=32, density=0.5, seed=5)
+    learner = alphazero.Learner(config, elf.Game(SMALL.game), None)
+    with RunFolder(tmp_path, "alphazero", SMALL.game) as folder:
+        learner.restore(folder.load())
+        learner.save(folder)
+    assert set(saved.tensors) == {"network", "muon", "adam", "replay"}
+    torch.testing.assert_close(checkpoint().tensors, saved.tensors, rtol=0, atol=0)
+    assert checkpoint().counters == saved.counters
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_the_same_command_resumes(program, tmp_path, number):
+    command = ("train", "connect4", "--out", tmp_path, "--json", "--minutes")
+    with program.start(*command, 5) as process:
+        assert "games" in process.stderr.readline()
+        assert "in use by another run" in program.error(*command, 1)
+        process.send_signal(number)
+        first = json.loads(process.communicate(timeout=60)[0])
+    assert process.returncode == 128 + number
+    assert first["steps"] > 0
+    second = json.loads(program.output(*command, 0.02))
+    assert second["steps"] > first["steps"]
+    assert second["games"] >= first["games"]
+    assert {"seconds", "mean_return"} < set(second)
+
+
+class Perceptron(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.hidden, self.output = nn.Linear(80, 32), nn.Linear(32, 6)
+        self.poisoned = False
+
+    def forward(self, board):
+        y = self.output(nn.functional.gelu(self.hidden(board.flatten(1).float())))
+        return y[:, :5], y[:, 5].tanh() * (torch.nan if self.poisoned and self.training else 1)
+
+
+def test_a_network_of_ones_own_trains_and_a_nan_keeps_the_last_good_model(tmp_path):
+    network = Perceptron()
+    while (
+        result := alphazero.train(small(tmp_path, root="puct", fast_share=0.5), network)
+    ).steps == 0:
+        pass
+    good = result.model.read_bytes()
+    network.poisoned = True
+    with pytest.raises(elf.Error, match="the loss is nan"):
+        alphazero.train(small(tmp_path, minutes=1), network)
+    assert result.model.read_bytes() == good
+
+
+def test_a_folder_that_holds_something_else_is_left_alone(tmp_path):
+    (tmp_path / "model.safetensors").write_text("mine")
+    with pytest.raises(elf.Error, match=r"holds model\.safetensors but no run"):
+        alphazero.train(small(tmp_path))
+    with pytest.raises(elf.Error, match="is a file"):
+        alphazero.train(small(tmp_path / "model.safetensors"))
+    assert contents(tmp_path) == {tmp_path / "model.safetensors": b"mine"}
+
+
+def test_a_run_that_does_not_fit_is_left_alone(tmp_path):
+    alphazero.train(small(tmp_path, minutes=0))
+    before = contents(tmp_path)
+    with pytest.raises(
+        elf.Error, match="holds a run of connect4:rows=4,columns=5, not of connect4"
+    ):
+        alphazero.train(small(tmp_path, game="connect4"))
+    with pytest.raises(elf.Error, match="another network"):
+        alphazero.train(small(tmp_path, blocks=2))
+    assert contents(tmp_path) == before
+
+    checkpoint = tmp_path / "checkpoint.safetensors"
+    checkpoint.write_bytes(before[checkpoint][:-9])
+    with pytest.raises(elf.Error, match="damaged or cut off"):
+        alphazero.train(small(tmp_path))
+    assert contents(tmp_path) == before | {checkpoint: before[checkpoint][:-9]}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["chess"], "unknown game 'chess'"),
+        (["connect4", "--minuets", 1], "--minuets"),
+        (["connect4", "--minutes", -1], "minutes cannot be -1"),
+        (["connect4", "--algo", "dqn"], "dqn"),
+        (["connect4", "--channels", 20], "multiples of block 8"),
+    ],
+)
+def test_bad_arguments_get_one_line(program, tmp_path, words, cause):
+    assert cause in program.error("train", *words, "--out", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_config_file_as_windows_saves_it(program, tmp_path):
+    config = tmp_path / "run.toml"
+    config.write_bytes(
+        b"\xef\xbb\xbfMinutes = 5\r\n\r\nblocks = 0\r\nbatch_size = 8\r\njson = true\r\n"
+    )
+    output = program.output(
+        "train", "connect4", "--config", config, "--minutes", 0, "--out", tmp_path / "run"
+    )
+    assert elf.load(json.loads(output)["model"]).report().segments[0].steps < 9
+
+
+def test_muon_steps_along_the_orthogonal_factor_of_the_gradient():
+    layer = BlockSparseConv2d(32, 32, 3, block=8, layout=torch.eye(4))
+    layer.weight.grad = torch.randn_like(layer.weight)
+    before = layer.weight.detach().clone()
+    Muon([layer], lr=0.1, weight_decay=0.5).step()
+    step = layer.scatter((0.95 * before - layer.weight.detach()) / 0.1).flatten(1)
+    u, _, v = torch.linalg.svd(layer.scatter(layer.weight.grad).flatten(1), full_matrices=False)
+    stretches = (u.T @ step @ v.T).diagonal()
+    torch.testing.assert_close(step, u @ stretches.diag() @ v, atol=1e-4, rtol=0)
+    assert 0.6 < stretches.min() <= stretches.max() < 1.25
