@@ -52,7 +52,7 @@ class DenseBlock(nn.Module):
 
 def as_dense(tower: nn.Sequential) -> nn.Module:
     dense = nn.Sequential(*(DenseBlock(cast(ResidualBlock, block)) for block in tower))
-    return cast(nn.Module, dense.to(memory_format=torch.channels_last))  # type: ignore[call-overload]
+    return dense.to(memory_format=torch.channels_last)
 
 
 def median_seconds(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
@@ -73,7 +73,7 @@ def measure(description: str, options: Options) -> str:
     x = x.contiguous(memory_format=torch.channels_last)
     towers = [make_tower(blocks, channels, density) for density in options.densities]
     models = [elf.compile(tower, (x,), threads=options.threads) for tower in towers]
-    runners = [as_dense(make_tower(blocks, channels, 1)), *models]
+    runners: list[Callable[[Tensor], object]] = [as_dense(make_tower(blocks, channels, 1)), *models]
 
     with torch.inference_mode():
         calls = [functools.partial(runner, x) for runner in runners]

@@ -14,7 +14,7 @@ int selfplay_command(Arguments& arguments) {
   std::string model;
   std::string out;
   SelfPlayOptions options{.games = 100};
-  SearchOptions search{.rule = Rule::kGumbel};
+  SearchOptions search;
   RunOptions run_options;
   arguments.game(game);
   arguments.model(model);

@@ -33,7 +33,7 @@ void run_sharded(const Plan& plan, std::span<const Tensor> values, std::int64_t 
 struct Model::Program {
   struct Part {
     Segment segment;
-    std::optional<Plan> plan;
+    std::unique_ptr<Plan> plan;  // Null if it is left to LibTorch.
   };
 
   std::vector<Part> parts;
@@ -48,7 +48,8 @@ Model::Model(ModelFile file)
   for (Segment& segment : partition(graph_, file_.weights)) {
     Program::Part& part = program_->parts.emplace_back();
     if (segment.compiled()) {
-      part.plan.emplace(graph_, std::exchange(segment.steps, {}), segment.inputs, segment.outputs);
+      part.plan = std::make_unique<Plan>(graph_, std::exchange(segment.steps, {}), segment.inputs,
+                                         segment.outputs);
     } else {
       interpreted.insert(interpreted.end(), segment.operations.begin(), segment.operations.end());
     }
@@ -73,8 +74,9 @@ std::shared_ptr<Model> Model::load(const std::filesystem::path& path) {
 std::shared_ptr<Model> Model::with_weights(const Weights& weights) const {
   ModelFile file = file_;
   for (auto& [name, tensor] : file.weights) {
+    if (name.starts_with("constant/")) continue;
     const auto found = weights.find(name);
-    if (found == weights.end()) continue;
+    require(found != weights.end(), "the new weights lack '{}'", name);
     const Tensor& fresh = found->second;
     require(fresh.dtype == tensor.dtype && fresh.shape == tensor.shape,
             "weight '{}' must be {} {}, not {} {}", name, dtype_name(tensor.dtype),
@@ -108,8 +110,9 @@ std::vector<Tensor> Model::run(std::span<const Tensor> inputs, ThreadPool* pool)
   };
 
   for (int input = 0; input < graph_.inputs; ++input) define(input, inputs[input]);
-  for (const auto& [segment, plan] : program_->parts) {
-    if (!plan) {
+  for (const Program::Part& part : program_->parts) {
+    const Segment& segment = part.segment;
+    if (!part.plan) {
       frame->run(segment.operations);
       continue;
     }
@@ -119,10 +122,11 @@ std::vector<Tensor> Model::run(std::span<const Tensor> inputs, ThreadPool* pool)
       shape[0] = rows;
       define(value, Tensor::empty(DType::kFloat32, std::move(shape)));
     }
-    run_sharded(*plan, values, rows, pool);
+    run_sharded(*part.plan, values, rows, pool);
   }
 
   std::vector<Tensor> outputs;
+  outputs.reserve(graph_.outputs.size());
   for (const Graph::Output& output : graph_.outputs) outputs.push_back(fetch(output.value));
   return outputs;
 }
@@ -130,7 +134,7 @@ std::vector<Tensor> Model::run(std::span<const Tensor> inputs, ThreadPool* pool)
 std::vector<SegmentReport> Model::report() const {
   std::vector<SegmentReport> reports;
   for (const auto& [segment, plan] : program_->parts) {
-    SegmentReport report{plan.has_value(), plan ? plan->steps() : 0, {}, segment.reasons};
+    SegmentReport report{plan != nullptr, plan ? plan->steps() : 0, {}, segment.reasons};
     for (const int index : segment.operations) {
       report.operations.push_back(graph_.operations[index].op);
     }

@@ -31,7 +31,8 @@ class Model {
 
   static std::shared_ptr<Model> load(const std::filesystem::path& path);
 
-  // The same network with some of its weights replaced. Names that it does not use are ignored.
+  // The same network with all its weights replaced, but for those named "constant/...". Names that
+  // it does not use are ignored.
   std::shared_ptr<Model> with_weights(const Weights& weights) const;
 
   // Every input has the batch as its first axis. Without a pool, one thread does the work.

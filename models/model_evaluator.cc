@@ -64,7 +64,7 @@ void ModelEvaluator::evaluate(Batch& batch) const {
   const Graph& graph = model->graph();
   std::vector<Tensor> inputs;
   for (const Tensor& observation : batch.inputs.tensors()) {
-    const DType dtype = graph.values[inputs.size()].dtype.value();
+    const DType dtype = graph.values[inputs.size()].dtype.value_or(observation.dtype);
     const Tensor rows = observation.first_rows(batch.rows);
     inputs.push_back(dtype == rows.dtype ? rows : rows.converted(dtype));
   }

@@ -12,6 +12,7 @@ namespace elf {
 namespace {
 
 constexpr int kLargestGroup = 72;
+constexpr std::int64_t kMostFloatsInFlight = 1 << 20;
 
 }  // namespace
 
@@ -21,9 +22,9 @@ Plan::Plan(const Graph& graph, std::vector<Step> steps, std::span<const int> inp
   for (Step& step : fuse(std::move(steps), outputs)) {
     Stage& stage = stages_.emplace_back();
     const std::vector<float> weights = std::move(step.weights);
-    if (step.core == Step::Core::kConvolution) {
+    if (step.layout && step.core == Step::Core::kConvolution) {
       const Shape& shape = graph.values[step.input].shape;
-      stage.convolution.emplace(step.layout.value(), weights.data(), shape[2], shape[3]);
+      stage.convolution.emplace(*step.layout, weights.data(), shape[2], shape[3]);
       group_ = std::min(group_, stage.convolution->preferred_boards());
     } else {
       std::ranges::copy(weights, stage.weights.reserve(std::ssize(weights)));
@@ -31,6 +32,8 @@ Plan::Plan(const Graph& graph, std::vector<Step> steps, std::span<const int> inp
     stage.step = std::move(step);
   }
   place_values(graph, inputs, outputs);
+  group_ = static_cast<int>(
+      std::clamp<std::int64_t>(kMostFloatsInFlight / slot_offsets_.back(), 1, group_));
 }
 
 // A value takes a free slot when it is made, and frees it after its last reader.

@@ -51,11 +51,10 @@ std::vector<SearchResult> analyze(const GameType& type, const Agent& agent,
                                   std::span<const std::unique_ptr<TurnGame>> positions,
                                   int simulations, std::uint64_t seed, const RunOptions& run) {
   require(agent.kind != Agent::Kind::kRandom, "analysis needs a model, and 'random' is none");
-  require_range("simulations", simulations, 0, Search::kMaxSimulations);
   std::vector<SearchResult> results(positions.size());
   const Request request{positions, simulations, seed, results};
   SearchRun(
-      type, {agent}, std::ssize(positions),
+      type, {agent}, std::ssize(positions), simulations,
       [&] { return std::make_unique<PositionJob>(type, agent.search, request); }, run)
       .wait();
   return results;

@@ -95,10 +95,9 @@ Match::Match(const GameType& type, const Agent& first, const Agent& second,
              const MatchOptions& options, const RunOptions& run) {
   require(type.spec().players == 2, "{} is not a game for two players", type.name());
   require_range("games", options.games, 1, std::numeric_limits<int>::max());
-  require_range("simulations", options.simulations, 0, Search::kMaxSimulations);
   require_range("opening_moves", options.opening_moves, 0, 1'000'000);
   run_ = std::make_unique<SearchRun>(
-      type, std::vector{first, second}, options.games,
+      type, std::vector{first, second}, options.games, options.simulations,
       [&] { return std::make_unique<GameJob>(*this, type, first, second, options); }, run);
 }
 

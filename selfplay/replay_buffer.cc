@@ -14,14 +14,13 @@ constexpr std::size_t kPolicy = 1;
 constexpr std::size_t kValue = 2;
 constexpr std::size_t kTargets = 3;
 
-Table make_ring(const GameSpec& spec, std::int64_t capacity) {
-  require_range("the replay buffer's capacity", capacity, 1, 1 << 30);
+std::vector<TensorSpec> row_specs(const GameSpec& spec) {
   std::vector<TensorSpec> specs = spec.observations;
   specs.push_back({"legal", DType::kBool, {spec.mask_size()}});
   specs.push_back({"policy", DType::kFloat32, {spec.mask_size()}});
   specs.push_back({"value"});
   specs.insert(specs.end(), spec.targets.begin(), spec.targets.end());
-  return {specs, capacity};
+  return specs;
 }
 
 float view_of(int player, float value) { return player == 0 ? value : -value; }
@@ -43,9 +42,12 @@ std::vector<float> value_targets(const Episode& episode, float search_share) {
 
 ReplayBuffer::ReplayBuffer(GameType type, std::int64_t capacity, float search_share)
     : type_(std::move(type)),
+      specs_(row_specs(type_.spec())),
+      capacity_(capacity),
       search_share_(search_share),
       legal_key_(type_.spec().observations.size()),
-      ring_(make_ring(type_.spec(), capacity)) {
+      ring_(specs_, 1) {
+  require_range("the replay buffer's capacity", capacity, 1, 1 << 30);
   require_range("the search value's share", search_share, 0, 1);
 }
 
@@ -56,7 +58,7 @@ void ReplayBuffer::add(const Episode& episode) {
   for (const int move : episode.moves) end->play(move);
   for (const int move : std::span(episode.moves).first(episode.opening_length())) game->play(move);
 
-  Table fresh(ring_.specs(), std::ssize(episode.decisions));
+  Table fresh(specs_, std::ssize(episode.decisions));
   std::int64_t count = 0;
   std::vector<Candidate> candidates;
   for (std::size_t index = 0; index < values.size(); ++index) {
@@ -81,17 +83,24 @@ void ReplayBuffer::add(const Episode& episode) {
   }
 
   const std::scoped_lock lock(mutex_);
-  for (std::int64_t row = 0; row < count; ++row) {
-    ring_.set_row(written_++ % ring_.rows(), fresh.row(row));
-  }
+  for (std::int64_t row = 0; row < count; ++row) push(fresh.row(row));
   totals_.positions += count;
   totals_.first_player_return += episode.outcome;
   ++totals_.games;
 }
 
+void ReplayBuffer::push(Row row) {
+  if (written_ == ring_.rows() && written_ < capacity_) {
+    Table larger(specs_, std::min(2 * written_, capacity_));
+    for (std::int64_t old = 0; old < written_; ++old) larger.set_row(old, ring_.row(old));
+    ring_ = std::move(larger);
+  }
+  ring_.set_row(written_++ % ring_.rows(), row);
+}
+
 Table ReplayBuffer::sample(std::int64_t rows, std::int64_t window, std::uint64_t seed) const {
   const GameSpec& spec = type_.spec();
-  Table batch(ring_.specs(), rows);
+  Table batch(specs_, rows);
   Rng rng(seed);
   const std::scoped_lock lock(mutex_);
   window = std::min(window, size());
@@ -122,7 +131,7 @@ ReplayBuffer::Totals ReplayBuffer::totals() const {
 
 Table ReplayBuffer::newest(std::int64_t rows) const {
   const std::scoped_lock lock(mutex_);
-  Table copy(ring_.specs(), std::min(rows, size()));
+  Table copy(specs_, std::min(rows, size()));
   for (std::int64_t row = 0; row < copy.rows(); ++row) {
     copy.set_row(row, newest_row(copy.rows() - 1 - row));
   }
@@ -131,9 +140,8 @@ Table ReplayBuffer::newest(std::int64_t rows) const {
 
 void ReplayBuffer::restore(const Table& rows, const Totals& totals) {
   const std::scoped_lock lock(mutex_);
-  for (written_ = 0; written_ < rows.rows(); ++written_) {
-    ring_.set_row(written_ % ring_.rows(), rows.row(written_));
-  }
+  written_ = 0;
+  for (std::int64_t row = 0; row < rows.rows(); ++row) push(rows.row(row));
   totals_ = totals;
 }
 

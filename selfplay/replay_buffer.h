@@ -7,7 +7,8 @@
 
 namespace elf {
 
-// The newest training positions of self-play, in a ring. Thread-safe.
+// The newest training positions of self-play, in a ring that grows up to its capacity.
+// Thread-safe.
 //
 // A row holds the game's observations, then "legal", "policy" and "value", then the game's own
 // targets, all from the view of the player to move. A policy of all zeros teaches nothing: in a
@@ -30,18 +31,21 @@ class ReplayBuffer {
   };
   Totals totals() const;
 
-  const std::vector<TensorSpec>& specs() const { return ring_.specs(); }
+  const std::vector<TensorSpec>& specs() const { return specs_; }
   // A copy of the newest `rows` rows at most, oldest first.
   Table newest(std::int64_t rows) const;
   // Replaces the contents with what `newest` and `totals` once returned.
   void restore(const Table& rows, const Totals& totals);
 
  private:
-  // Both need the mutex.
+  // All need the mutex.
+  void push(Row row);
   Row newest_row(std::int64_t age) const { return ring_.row((written_ - 1 - age) % ring_.rows()); }
   std::int64_t size() const { return std::min(written_, ring_.rows()); }
 
   GameType type_;
+  std::vector<TensorSpec> specs_;
+  std::int64_t capacity_;
   float search_share_;
   std::size_t legal_key_;  // The policy, the value and the game's targets follow it.
 

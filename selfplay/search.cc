@@ -217,11 +217,13 @@ SearchResult Search::result() {
     choice = static_cast<int>(std::ranges::max_element(result.policy) - result.policy.begin());
   } else if (options_.rule == Rule::kGumbel) {
     update_value_weight();
-    choice = halving_.winner([this](int child) { return gumbel_score(child); });
-    for (int child = 0; child < root.children; ++child) {
+    for (int child = 0; child < std::ssize(children); ++child) {
       result.policy.push_back(improved_logit(child));
     }
-    const float highest = std::ranges::max(result.policy);
+    const auto mode = std::ranges::max_element(result.policy);
+    const float highest = *mode;
+    choice = explore_ ? halving_.winner([this](int child) { return gumbel_score(child); })
+                      : static_cast<int>(mode - result.policy.begin());
     for (float& weight : result.policy) weight = std::exp(weight - highest);
   } else {
     // With no visit left standing, the priors decide.
@@ -238,7 +240,7 @@ SearchResult Search::result() {
   result.move = result.moves[choice];
 
   float expected = 0;
-  for (int child = 0; child < root.children; ++child) {
+  for (int child = 0; child < std::ssize(children); ++child) {
     expected += result.policy[child] * root_q(children[child]);
   }
   result.value = root.proven ? root.view(root.value) + 0.0F : std::clamp(expected, -1.0F, 1.0F);

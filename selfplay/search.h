@@ -22,7 +22,7 @@ enum class Rule : std::uint8_t {
 Rule parse_rule(std::string_view name);
 
 struct SearchOptions {
-  Rule rule = Rule::kPuct;
+  Rule rule = Rule::kGumbel;
   float exploration = 1.5F;
   float unvisited_penalty = 0.1F;  // An unvisited move is worth its parent's mean less this.
   int considered_moves = 16;       // Gumbel: the moves that enter the first round.

@@ -102,8 +102,9 @@ class SearchRun::JobActor final : public Actor {
 };
 
 SearchRun::SearchRun(const GameType& type, std::vector<Agent> agents, std::int64_t jobs,
-                     const JobFactory& make_job, const RunOptions& options)
+                     int simulations, const JobFactory& make_job, const RunOptions& options)
     : agents_(std::move(agents)), jobs_(jobs) {
+  require_range("simulations", simulations, 0, Search::kMaxSimulations);
   require_range("the batch size", options.batch_size, 1, 1 << 16);
   require_range("the number of parallel games", options.parallel_jobs, 0, 1 << 20);
   require_range("the cache's size in megabytes", options.cache_megabytes, 0, 1 << 20);
@@ -126,7 +127,12 @@ SearchRun::SearchRun(const GameType& type, std::vector<Agent> agents, std::int64
 
   // Without a network there is nothing to batch, and one tree a thread stays in cache.
   std::int64_t parallel = options.parallel_jobs;
-  if (parallel == 0) parallel = std::int64_t{threads} * (batched ? options.batch_size : 1);
+  if (parallel == 0) {
+    constexpr std::int64_t kNodesInAllTrees = 1 << 26;
+    const std::int64_t trees_that_fit = kNodesInAllTrees / (std::int64_t{simulations + 1} * moves);
+    parallel = std::clamp<std::int64_t>(trees_that_fit, threads,
+                                        std::int64_t{threads} * (batched ? options.batch_size : 1));
+  }
   std::vector<std::unique_ptr<Actor>> actors(std::min(parallel, jobs));
   for (auto& actor : actors) actor = std::make_unique<JobActor>(*this, type, make_job());
   context_ = std::make_unique<Context>(std::move(channels), std::move(actors), threads);

@@ -32,7 +32,7 @@ class Job {
 struct RunOptions {
   int threads = 0;  // 0 means every available CPU.
   int batch_size = 64;
-  int parallel_jobs = 0;  // 0 means one batch for each thread.
+  int parallel_jobs = 0;  // 0 means one batch for each thread, or fewer if the trees are huge.
   int cache_megabytes = 32;
 };
 
@@ -50,8 +50,8 @@ class SearchRun {
   using JobFactory = std::function<std::unique_ptr<Job>()>;
   static constexpr std::int64_t kEndless = std::numeric_limits<std::int64_t>::max() / 2;
 
-  // The jobs are numbered from 0 to `jobs` - 1.
-  SearchRun(const GameType& type, std::vector<Agent> agents, std::int64_t jobs,
+  // The jobs are numbered from 0 to `jobs` - 1. A search of theirs has at most `simulations`.
+  SearchRun(const GameType& type, std::vector<Agent> agents, std::int64_t jobs, int simulations,
             const JobFactory& make_job, const RunOptions& options);
 
   // Returns whether the run has ended, and rethrows the error that ended it.

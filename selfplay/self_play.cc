@@ -68,12 +68,11 @@ std::unique_ptr<SearchRun> start_self_play(const GameType& type, const Agent& ag
                                            const EpisodeSink& sink) {
   require(agent.kind != Agent::Kind::kRandom, "self-play needs a model, and 'random' is none");
   require_range("games", options.games, 1, SearchRun::kEndless);
-  require_range("simulations", options.simulations, 0, Search::kMaxSimulations);
   require_range("fast_simulations", options.fast_simulations, 0, Search::kMaxSimulations);
   require_range("fast_share", options.fast_share, 0, 1);
   require_range("opening_moves", options.opening_moves, 0, 1'000'000);
   return std::make_unique<SearchRun>(
-      type, std::vector{agent}, options.games,
+      type, std::vector{agent}, options.games, options.simulations,
       [&] { return std::make_unique<SelfPlayJob>(type, agent.search, options, sink); }, run);
 }
 

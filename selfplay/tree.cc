@@ -1,6 +1,7 @@
 #include "selfplay/tree.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace elf {
 
@@ -42,8 +43,8 @@ void Tree::back_up(std::span<const int> path, float value) {
 }
 
 void Tree::back_up_proof(std::span<const int> path) {
-  for (auto index = path.rbegin(); index != path.rend(); ++index) {
-    Node& node = nodes_[*index];
+  for (const int index : std::views::reverse(path)) {
+    Node& node = nodes_[index];
     if (!node.proven) try_to_prove(node);
     if (node.proven) {
       ++node.visits;

@@ -46,9 +46,11 @@ struct Cursor {
         left(tile % tiling.across * tiling.tile_width) {}
 
   void advance(const Tiling& tiling) {
-    if ((left += tiling.tile_width) < tiling.width) return;
+    left += tiling.tile_width;
+    if (left < tiling.width) return;
     left = 0;
-    if ((top += tiling.tile_height) < tiling.height) return;
+    top += tiling.tile_height;
+    if (top < tiling.height) return;
     top = 0;
     board_start += int64_t{tiling.height} * tiling.width;
   }

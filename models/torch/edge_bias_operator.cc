@@ -53,8 +53,8 @@ Tensor edge_bias(const Tensor& x, const Tensor& gain, const Tensor& bias, const 
   const Tensor biases = at::cat({gain.new_zeros({1, channels}), bias}).contiguous();
   const cpu::Epilogue epilogue{gains.const_data_ptr<float>(), biases.const_data_ptr<float>(),
                                indices.data()};
-  const float* in = rows.const_data_ptr<float>();
-  float* out = y.data_ptr<float>();
+  const auto* in = rows.const_data_ptr<float>();
+  auto* out = y.data_ptr<float>();
   at::parallel_for(0, x.size(0), kBoardGrain, [&](int64_t begin, int64_t end) {
     const int64_t start = begin * cells * channels;
     cpu::apply_epilogue(epilogue, {end - begin, cells, channels}, in + start, out + start);
@@ -75,8 +75,8 @@ Tensor parameter_gradients(const Tensor& dy, const Tensor& x, const Tensor& gain
   const std::vector<std::int32_t> indices = checked_classes(classes, count);
   const Tensor inputs = channels_last(x);
   const Tensor gradients = channels_last(dy);
-  const float* in = inputs.const_data_ptr<float>();
-  const float* out = gradients.const_data_ptr<float>();
+  const auto* in = inputs.const_data_ptr<float>();
+  const auto* out = gradients.const_data_ptr<float>();
   const Tensor sums = parallel_sum(
       x.size(0), kBoardGrain, {2, count + 1, channels}, [&](int64_t begin, int64_t end, float* to) {
         const int64_t start = begin * cells * channels;

@@ -45,13 +45,13 @@ std::tuple<Tensor, Tensor> batch_norm_relu(const Tensor& x, const Tensor& weight
 
   TORCH_CHECK(x.numel() > channels, "training needs more than one value for each channel");
   const int64_t rows = x.numel() / channels;
-  const float* in = inputs.const_data_ptr<float>();
+  const auto* in = inputs.const_data_ptr<float>();
   // The first row serves as the centre.
   const Tensor moments =
       parallel_sum(rows, kRowGrain, {2, channels}, [&](int64_t begin, int64_t end, float* sums) {
         cpu::add_moments(in + begin * channels, end - begin, channels, in, sums);
       });
-  float* mean = moments.data_ptr<float>();
+  auto* mean = moments.data_ptr<float>();
   float* variance = mean + channels;
   std::vector<float> gains(channels);
   std::vector<float> offsets(channels);
@@ -94,9 +94,9 @@ std::tuple<Tensor, Tensor, Tensor> gradients(const Tensor& dy, const Tensor& x, 
   }
 
   const int64_t rows = x.numel() / channels;
-  const float* in = inputs.const_data_ptr<float>();
-  const float* mean = moments.const_data_ptr<float>();
-  float* g = gated.data_ptr<float>();
+  const auto* in = inputs.const_data_ptr<float>();
+  const auto* mean = moments.const_data_ptr<float>();
+  auto* g = gated.data_ptr<float>();
   const Tensor sums =
       parallel_sum(rows, kRowGrain, {2, channels}, [&](int64_t begin, int64_t end, float* to) {
         const int64_t start = begin * channels;
@@ -104,7 +104,7 @@ std::tuple<Tensor, Tensor, Tensor> gradients(const Tensor& dy, const Tensor& x, 
                                outputs.const_data_ptr<float>() + start, in + start, end - begin,
                                channels, mean, g + start, to);
       });
-  float* dbias = sums.data_ptr<float>();
+  auto* dbias = sums.data_ptr<float>();
   float* dweight = dbias + channels;
   std::vector<float> terms(3 * channels);
   for (int64_t c = 0; c < channels; ++c) {

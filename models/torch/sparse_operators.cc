@@ -68,8 +68,8 @@ Tensor apply(const Layout& layout, const float* weights, int taps, const Tensor&
              const cpu::Epilogue& epilogue) {
   Tensor y = empty_rows(x, layout.outputs());
   if (y.numel() == 0) return y;
-  const float* in = x.const_data_ptr<float>();
-  float* out = y.data_ptr<float>();
+  const auto* in = x.const_data_ptr<float>();
+  auto* out = y.data_ptr<float>();
   if (taps == 9) {
     const cpu::Convolution convolution(layout, weights, static_cast<int>(x.size(1)),
                                        static_cast<int>(x.size(2)));
@@ -134,8 +134,8 @@ Tensor weight_gradient(const Tensor& dy, const Tensor& x, const Tensor& weight,
   const Tensor gradients = to_rows(dy, weight);
   TORCH_CHECK(inputs.sizes().slice(0, x.dim() - 1) == gradients.sizes().slice(0, dy.dim() - 1),
               "the gradient's shape ", dy.sizes(), " does not fit the input's ", x.sizes());
-  const float* in = inputs.const_data_ptr<float>();
-  const float* out = gradients.const_data_ptr<float>();
+  const auto* in = inputs.const_data_ptr<float>();
+  const auto* out = gradients.const_data_ptr<float>();
   if (taps_of(weight) == 9 && x.numel() > 0) {
     const int64_t cells = x.size(2) * x.size(3);
     return parallel_sum(x.size(0), 1, weight.sizes(), [&](int64_t begin, int64_t end, float* dw) {

@@ -66,6 +66,8 @@ def train(words: list[str]) -> int:
     if {"-h", "--help"} & set(words):
         parser.print_help()
 
+    if sys.stderr.isatty():
+        print("Starting...", end="\r", file=sys.stderr, flush=True)
     from elf import alphazero  # Slow, and so inside the reach of main's Ctrl-C handler.
 
     status = 0

@@ -66,7 +66,7 @@ class _Translator:
         results = self.program.graph.output_node().args[0]
         outputs = [
             {"name": name, "value": self.output_value(node)}
-            for name, node in zip(names, results, strict=True)  # type: ignore[arg-type]
+            for name, node in zip(names, results, strict=True)
         ]
         graph = {
             "inputs": inputs,
@@ -86,8 +86,10 @@ class _Translator:
                 inputs.append(self.describe(node.name, node.meta["val"]))
                 self.references[node] = {"value": node.name}
             elif node.users:
-                self.weights[str(spec.target)] = stored[str(spec.target)]
-                self.references[node] = {"weight": spec.target}
+                in_state = spec.kind == InputKind.PARAMETER or spec.persistent
+                name = str(spec.target) if in_state else f"constant/{spec.target}"
+                self.weights[name] = stored[str(spec.target)]
+                self.references[node] = {"weight": name}
         return inputs
 
     def translate_call(self, node: fx.Node) -> Any:
@@ -96,7 +98,8 @@ class _Translator:
         if isinstance(result, torch.SymInt) and result.node.expr == self.batch:
             return {"batch": True}
         if target is operator.getitem:
-            return target(*fx.map_arg(node.args, self.references.__getitem__))
+            source, index = node.args
+            return self.encode(source)[index]
         if target in _SIZE_OPERATORS:
             op = f"size.{target.__name__}"
             arguments = dict(zip("ab", node.args, strict=True))

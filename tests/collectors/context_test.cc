@@ -133,12 +133,12 @@ TEST_F(ContextTest, BatchesAreFullWhenTheSizesAllow) {
 
 TEST_F(ContextTest, EachDeviceHasItsOwnMemoryAndItsOwnActors) {
   std::array<int, 2> allocations{};
-  std::vector<Device> devices;
-  for (int& count : allocations) {
-    devices.push_back({"cpu", [&count](std::size_t bytes) {
-                         ++count;
-                         return allocate_aligned(bytes);
-                       }});
+  std::vector<Device> devices(2);
+  for (int device = 0; device < 2; ++device) {
+    devices[device].allocator = [&count = allocations[device]](std::size_t bytes) {
+      ++count;
+      return allocate_aligned(bytes);
+    };
   }
   Context context({channel(4)}, senders(16, 20), 3, devices);
   while (Batch* batch = context.next()) {

@@ -94,7 +94,8 @@ TEST(Model, NewWeightsEqualAFreshLoad) {
   const std::vector<float> fresh = policy(*Model::load(folder / "model"), x);
   EXPECT_EQ(policy(*old.with_weights(random_file(2).weights), x), fresh);
   EXPECT_NE(policy(old, x), fresh);
-  EXPECT_ERROR(old.with_weights({{"value", random({2, 168}, 0)}}), "'value' must be");
+  EXPECT_ERROR(old.with_weights({{"filter", random({4, 4}, 0)}}), "'filter' must be");
+  EXPECT_ERROR(old.with_weights({}), "lack 'filter'");
 }
 
 TEST(ModelFile, EveryCutIsRefused) {

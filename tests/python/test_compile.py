@@ -156,6 +156,8 @@ def test_new_weights_equal_a_fresh_compilation():
     model = elf.compile(old, boards)
     assert model.report().compiled_share == 1
     assert_same(model(boards), old(boards))
+    with pytest.raises(elf.Error, match="the new weights lack"):
+        model.update(nn.Sequential(new))
     model.update(new)
     torch.testing.assert_close(model(boards), elf.compile(new, boards)(boards), rtol=0, atol=0)
 

@@ -1,7 +1,6 @@
 """The layers and their gradients, against dense float64 maths."""
 
 import copy
-import itertools
 
 import pytest
 import torch
@@ -157,9 +156,8 @@ def test_edge_classes_group_the_taps_that_torch_loses(size, taps, stride, dilati
     assert EdgeBias(1, (size, size + 1), taps, **geometry).classes.flatten().tolist() == expected
 
 
-@pytest.mark.parametrize(
-    ("size", "channels"), itertools.product([(5,), (6, 7), (3, 3, 4)], [3, 20])
-)
+@pytest.mark.parametrize("size", [(5,), (6, 7), (3, 3, 4)])
+@pytest.mark.parametrize("channels", [3, 20])
 def test_edge_bias_and_its_gradients(size, channels):
     layer = EdgeBias(channels, size, 3)
     gain, bias = (nn.init.normal_(p).detach().double().requires_grad_() for p in layer.parameters())

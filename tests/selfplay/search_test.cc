@@ -176,7 +176,7 @@ TEST(Search, GumbelNoiseSamplesThePrior) {
 }
 
 TEST(Search, KeepsTheTreeBelowThePlayedMove) {
-  Search search = search_at("", {});
+  Search search = search_at("", {.rule = Rule::kPuct});
   run(search, 200);
   const int move = search.result().move;
   const int visits = search.tree().children(search.tree().root())[move].visits;

@@ -1,5 +1,7 @@
 """The batch norm of a residual block, fused for training."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -18,8 +20,8 @@ class BatchNormReLU(nn.BatchNorm2d):
 
     def forward(self, input: Tensor, residual: Tensor | None = None) -> Tensor:
         if not self.training:
-            output = super().forward(input)
-            return torch.relu(output if residual is None else output + residual)
+            normed = super().forward(input)
+            return torch.relu(normed if residual is None else normed + residual)
         output, moments = operators.batch_norm_relu(
             input, self.weight, self.bias, residual, self.eps
         )
@@ -28,4 +30,4 @@ class BatchNormReLU(nn.BatchNorm2d):
         self.get_buffer("running_mean").lerp_(mean, self.momentum or 0)
         self.get_buffer("running_var").lerp_(variance * (count / (count - 1)), self.momentum or 0)
         self.get_buffer("num_batches_tracked").add_(1)
-        return output
+        return cast(Tensor, output)

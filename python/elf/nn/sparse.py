@@ -65,7 +65,7 @@ class BlockSparseLayer(nn.Module):
 
     def gather(self, dense: Tensor) -> Tensor:
         """The inverse of `scatter`. It drops what lies outside the layout."""
-        grid = dense.unflatten(1, (-1, self.block)).unflatten(0, (-1, self.block))
+        grid: Tensor = dense.unflatten(1, (-1, self.block)).unflatten(0, (-1, self.block))
         return grid.movedim((1, 3), (-1, -2))[self.layout.t()]
 
     def _fill(self, dense: nn.Linear | nn.Conv2d) -> None:
@@ -143,7 +143,7 @@ class BlockSparseConv2d(BlockSparseLayer):
             raise ValueError("groups must be 1; a block-diagonal layout has the same effect")
         if padding_mode != "zeros":
             raise ValueError(f"padding_mode must be 'zeros', not {padding_mode!r}")
-        geometry: tuple[Any, ...] = (kernel_size, stride, padding, dilation)
+        geometry: tuple[Any, Any, Any, Any] = (kernel_size, stride, padding, dilation)
         dense = nn.Conv2d(in_channels, out_channels, *geometry, bias=bias, device="meta")
         super().__init__(dense, block, density, layout, seed, device, dtype)
         self.in_channels = in_channels
@@ -171,7 +171,12 @@ class BlockSparseConv2d(BlockSparseLayer):
         return output
 
     def to_dense(self) -> nn.Conv2d:
-        geometry: tuple[Any, ...] = (self.kernel_size, self.stride, self.padding, self.dilation)
+        geometry: tuple[Any, Any, Any, Any] = (
+            self.kernel_size,
+            self.stride,
+            self.padding,
+            self.dilation,
+        )
         dense = nn.Conv2d(self.in_channels, self.out_channels, *geometry, device="meta")
         self._fill(dense)
         return dense
