@@ -144,10 +144,10 @@ struct Scatter {
 // Picks the instantiation for the tile's size, and the widest vector that divides the channels.
 template <int H = 2, int W = 2, class Job>
 void dispatch(const Job& job, const Tiling& tiling, const TileRun& run) {
-  if constexpr (H < 4) {
+  if constexpr (H < Tiling::kLargestTile) {
     if (tiling.tile_height > H) return dispatch<H + 1, W>(job, tiling, run);
   }
-  if constexpr (W < 4) {
+  if constexpr (W < Tiling::kLargestTile) {
     if (tiling.tile_width > W) return dispatch<H, W + 1>(job, tiling, run);
   }
   if (run.channels % 16 == 0)
@@ -178,14 +178,16 @@ namespace {
 
 int tiles_along(int size, int tile) { return (size + tile - 1) / tile; }
 
+// A tile of 5 has dearer transforms and more weights, so it must save a tenth of the products.
 int best_tile(int size) {
-  return std::ranges::min({2, 3, 4}, {},
-                          [size](int tile) { return tiles_along(size, tile) * (tile + 2); });
+  return std::ranges::min({2, 3, 4, 5}, {}, [size](int tile) {
+    return tiles_along(size, tile) * (tile + 2) * (tile == 5 ? 11 : 10);
+  });
 }
 
 // The weight of a filter tap at one of the m + 2 points: p^tap / Π (p - q) over the other points.
 double filter_weight(int m, int point, int tap) {
-  constexpr std::array<double, 5> kPoints = {0, 1, -1, 2, -2};
+  constexpr std::array<double, 6> kPoints = {0, 1, -1, 2, -2, 0.5};
   if (point == m + 1) return tap == 2 ? 1 : 0;
   double weight = 1;
   for (int power = 0; power < tap; ++power) weight *= kPoints[point];

@@ -9,8 +9,10 @@
 // transformed space the 3×3 convolution is one product over channels at each of its points.
 namespace elf::cpu {
 
-// How a board is cut into tiles. Each axis takes the tile size that needs the fewest products.
+// How a board is cut into tiles. Each axis takes its cheapest tile size.
 struct Tiling {
+  static constexpr int kLargestTile = 5;  // Larger ones lose too much precision.
+
   Tiling(int board_height, int board_width);
 
   int tiles() const { return down * across; }

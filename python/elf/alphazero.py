@@ -49,7 +49,7 @@ class Config:
     density: float = 1.0
     """The share of weight blocks that its tower keeps."""
 
-    simulations: int = 24
+    simulations: int = 32
     """For each move."""
     root: Literal["gumbel", "puct"] = "gumbel"
     """How moves are chosen at the root of the search."""
@@ -68,8 +68,8 @@ class Config:
     """Positions in each step."""
     search_value_share: float = 0.2
     """A value target is this share of the search's value, and the rest the next target."""
-    value_weight: float = 1.0
-    """Of the value loss, beside the policy loss."""
+    value_weight: float = 3.0
+    """Of the value loss, beside the policy loss. A long search leans mostly on the value."""
     window: int = 8000
     """Batches come from this many of the newest positions, and more as the run goes on."""
     window_growth: float = 0.2

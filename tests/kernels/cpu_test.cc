@@ -127,7 +127,7 @@ TEST_P(CpuKernels, ProductAndGradients) {
 
 TEST_P(CpuKernels, ConvolutionAndGradients) {
   // These sizes take every tile size, both whole and cut off by the edge.
-  for (const int height : {1, 2, 5, 6, 7}) {
+  for (const int height : {1, 2, 5, 6, 7, 13}) {
     for (const int width : {2, 3, 4, 5, 11}) {
       const int64_t boards = height == 5 ? 7 : 1 + rng_.below(2);
       const Layout layout = random_layout(2, height * width < 20 ? 16 : 8);
