@@ -43,7 +43,8 @@ def parse(config_type: type[T], words: list[str]) -> T:
     except SystemExit as stop:
         if not stop.code:
             raise
-        plain = re.sub(r"\x1b\[[0-9;]*m|[\u2500-\u257f]", " ", complaint.getvalue())
+        # tyro draws a titled box around its message.
+        plain = re.sub(r"╭.*|\x1b\[[0-9;]*m|[\u2500-\u257f]", " ", complaint.getvalue())
         raise Error(plain) from None
 
 

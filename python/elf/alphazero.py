@@ -7,7 +7,7 @@ import random
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 import tyro
@@ -27,7 +27,7 @@ from elf.networks import BoardNetwork
 class Config:
     """Train an agent by self-play. The same command resumes a run."""
 
-    game: tyro.conf.Positional[str]
+    game: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="GAME")]
     """NAME or NAME:key=value,...; see `elf games`."""
     minutes: float = 10
     """How long this call trains."""
