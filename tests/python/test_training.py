@@ -28,11 +28,12 @@ def contents(folder):
 
 
 def test_training_makes_the_bare_network_stronger(program, tmp_path):
-    result = alphazero.train(small(tmp_path / "run", minutes=0))
+    # On the full board, since the small one has too many draws to tell players apart.
+    result = alphazero.train(small(tmp_path / "run", game="connect4", minutes=0))
     untrained = shutil.copy(result.model, tmp_path / "untrained")
-    while result.steps < 600:  # Work, not time, so that a slow machine learns as much.
-        result = alphazero.train(small(tmp_path / "run", minutes=0.1))
-    match = ("match", SMALL.game, result.model, untrained, "--games", 400, "--simulations", 0)
+    while result.steps < 1800:  # Work, not time, so that a slow machine learns as much.
+        result = alphazero.train(small(tmp_path / "run", game="connect4", minutes=0.2))
+    match = ("match", "connect4", result.model, untrained, "--games", 400, "--simulations", 0)
     assert json.loads(program.output(*match, "--json"))["score"] > 0.7
 
     logs = EventAccumulator(str(tmp_path / "run" / "logs")).Reload()
