@@ -35,13 +35,14 @@ class Muon(torch.optim.Optimizer):
         Found at the first step, since loading a checkpoint may change the layouts.
         """
         batches = defaultdict(list)
+        shape: tuple[int, ...]
         for layer in self.layers:
-            shape = (
-                layer.to_dense() if isinstance(layer, BlockSparseConv2d) else layer
-            ).weight.shape
-            places = torch.arange(math.prod(shape)).reshape(shape)
             if isinstance(layer, BlockSparseConv2d):
-                places = layer.gather(places)
+                shape = (layer.out_channels, layer.in_channels, *layer.kernel_size)
+                places = layer.gather(torch.arange(math.prod(shape)).reshape(shape))
+            else:
+                shape = layer.weight.shape
+                places = torch.arange(math.prod(shape)).reshape(shape)
             batches[shape[0], math.prod(shape[1:])].append((layer.weight, places))
         return batches
 
