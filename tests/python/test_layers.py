@@ -189,3 +189,13 @@ def test_batch_norm_relu(channels, batch, has_residual, training, memory_format)
     for name, tensor in plain.state_dict(keep_vars=True).items():
         ours = layer.state_dict(keep_vars=True)[name]
         assert_close(*((ours.grad, tensor.grad) if ours.requires_grad else (ours, tensor.double())))
+
+
+@pytest.mark.parametrize("momentum", [None, 0, 0.3])
+def test_running_statistics_follow_torch(momentum):
+    layer, plain = BatchNormReLU(8, momentum=momentum), nn.BatchNorm2d(8, momentum=momentum)
+    for offset in range(3):
+        x = torch.randn(4, 8, 3, 3) + offset
+        layer(x)
+        plain(x)
+    torch.testing.assert_close(layer.state_dict(), plain.state_dict())

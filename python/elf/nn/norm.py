@@ -15,7 +15,7 @@ class BatchNormReLU(nn.BatchNorm2d):
     input. In evaluation it is made of torch's own operators, which `elf.compile` folds away.
     """
 
-    def __init__(self, num_features: int, eps: float = 1e-5, momentum: float = 0.1) -> None:
+    def __init__(self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1) -> None:
         super().__init__(num_features, eps, momentum)
 
     def forward(self, input: Tensor, residual: Tensor | None = None) -> Tensor:
@@ -27,7 +27,9 @@ class BatchNormReLU(nn.BatchNorm2d):
         )
         count = input.numel() // self.num_features
         mean, variance = moments
-        self.get_buffer("running_mean").lerp_(mean, self.momentum or 0)
-        self.get_buffer("running_var").lerp_(variance * (count / (count - 1)), self.momentum or 0)
-        self.get_buffer("num_batches_tracked").add_(1)
+        batches = self.get_buffer("num_batches_tracked").add_(1)
+        # As in torch.nn, no momentum means a plain average over all batches.
+        share = 1 / int(batches) if self.momentum is None else self.momentum
+        self.get_buffer("running_mean").lerp_(mean, share)
+        self.get_buffer("running_var").lerp_(variance * (count / (count - 1)), share)
         return cast(Tensor, output)
