@@ -63,6 +63,7 @@ void Arguments::required(const std::string& name, T& target, const std::string& 
 template void Arguments::option(const std::string&, std::string&, const std::string&);
 template void Arguments::option(const std::string&, int&, const std::string&);
 template void Arguments::option(const std::string&, std::int64_t&, const std::string&);
+template void Arguments::option(const std::string&, std::uint64_t&, const std::string&);
 template void Arguments::option(const std::string&, float&, const std::string&);
 template void Arguments::required(const std::string&, std::string&, const std::string&);
 template void Arguments::required(const std::string&, int&, const std::string&);
@@ -87,6 +88,10 @@ void Arguments::search(int& simulations, std::uint64_t& seed, SearchOptions& sea
   option("--threads", run.threads, "0 means every CPU that the process may use");
   option("--batch-size", run.batch_size, "The most leaves that are evaluated at once");
   option("--cache-megabytes", run.cache_megabytes, "The size of each model's evaluation cache");
+  device();
+}
+
+void Arguments::device() {
   app_->add_option_function<std::string>(
           "--device",
           [](const std::string& name) {

@@ -31,6 +31,7 @@ class Arguments {
 
   void game(std::string& target);
   void model(std::string& target);
+  void device();
   // The options of every command that searches.
   void search(int& simulations, std::uint64_t& seed, SearchOptions& search, RunOptions& run);
 

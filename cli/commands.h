@@ -7,6 +7,7 @@
 namespace elf::cli {
 
 int analyze_command(Arguments& arguments);
+int bench_command(Arguments& arguments);
 int games_command(Arguments& arguments);
 int match_command(Arguments& arguments);
 int perft_command(Arguments& arguments);

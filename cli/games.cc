@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "elf_core/text.h"
 
 namespace elf::cli {
 
@@ -15,10 +16,13 @@ int games_command(Arguments& arguments) {
       options.push_back(
           {{"name", option.name}, {"default", option.default_value}, {"help", option.help}});
     }
+    const std::vector<std::string>& scripts = type.spec().scripts;
+    if (!scripts.empty()) text += "\n  scripts: " + comma_list(scripts);
     games.push_back({{"name", entry.name},
                      {"summary", entry.summary},
                      {"players", type.spec().players},
-                     {"options", options}});
+                     {"options", options},
+                     {"scripts", scripts}});
     if (!arguments.json()) print_line(text);
   }
   if (arguments.json()) print_line(Json{{"games", games}}.dump());

@@ -15,7 +15,8 @@ int match_command(Arguments& arguments) {
   SearchOptions search;
   RunOptions run_options;
   arguments.game(game);
-  arguments.required("PLAYER", first, "A model file, `uniform`, `rollout` or `random`");
+  arguments.required("PLAYER", first,
+                     "A model file, `uniform`, `rollout`, `random` or one of the game's scripts");
   arguments.required("OPPONENT", second, "Likewise");
   arguments.option("--games", options.games, "How many to play; seats alternate");
   arguments.search(options.simulations, options.seed, search, run_options);

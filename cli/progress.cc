@@ -18,7 +18,7 @@ int watch(SearchRun& run, std::int64_t games) {
   // A terminal gets one line that is rewritten, and a log a line now and then.
   const bool terminal = isatty(STDERR_FILENO) != 0;
   const Clock::time_point start = Clock::now();
-  while (!run.wait(Context::Duration(terminal ? 0.25 : 10))) {
+  while (!run.wait(Seconds(terminal ? 0.25 : 10))) {
     const SearchCounts counts = run.counts();
     fmt::print(stderr, "{} of {} games, {:.0f} evaluations/s{}", counts.jobs, games,
                static_cast<double>(counts.evaluations) / seconds_since(start),

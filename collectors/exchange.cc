@@ -1,8 +1,21 @@
 #include "collectors/exchange.h"
 
+#include <thread>
 #include <utility>
 
 namespace elf {
+namespace {
+
+// Sleeping and being woken costs more than many a wait lasts, so a thread first yields for a while.
+template <class Condition>
+void linger(std::unique_lock<std::mutex>& lock, Clock::time_point start, const Condition& done) {
+  constexpr std::chrono::microseconds kPatience{50};
+  lock.unlock();
+  while (!done() && Clock::now() < start + kPatience) std::this_thread::yield();
+  lock.lock();
+}
+
+}  // namespace
 
 Exchange::Exchange(int workers) : seats_(workers), awake_(workers), unfinished_(workers) {}
 
@@ -16,17 +29,20 @@ void Exchange::sleep(int worker) {
   Seat& seat = seats_[worker];
   std::unique_lock lock(mutex_);
   if (!seat.woken) {
-    seat.asleep = true;
+    const auto woken = [&] { return seat.woken.load(); };
+    const Clock::time_point start = seat.asleep_since.emplace(Clock::now());
     if (--awake_ == 0) announce();
-    seat.alarm.wait(lock, [&] { return seat.woken; });
+    linger(lock, start, woken);
+    seat.alarm.wait(lock, woken);
   }
   seat.woken = false;
 }
 
-void Exchange::retire() {
+void Exchange::retire(int worker) {
   const std::scoped_lock lock(mutex_);
+  seats_[worker].retired = true;
   --awake_;
-  --unfinished_;
+  if (--unfinished_ == 0) ended_.notify_all();
   announce();
 }
 
@@ -53,9 +69,30 @@ Exchange::Snapshot Exchange::snapshot() {
   return {events_, awake_ == 0, unfinished_ == 0};
 }
 
-bool Exchange::await_change(const Snapshot& seen, Clock::time_point deadline) {
+void Exchange::await_change(const Snapshot& seen, Clock::time_point deadline) {
+  const auto changed = [&] { return events_ != seen.events; };
+  const Clock::time_point start = Clock::now();
   std::unique_lock lock(mutex_);
-  return changed_.wait_until(lock, deadline, [&] { return events_ != seen.events; });
+  linger(lock, start, changed);
+  changed_.wait_until(lock, deadline, changed);
+  consumers_waited_ += Clock::now() - start;
+}
+
+bool Exchange::await_end(Clock::time_point deadline, bool or_error) {
+  std::unique_lock lock(mutex_);
+  ended_.wait_until(lock, deadline, [&] { return unfinished_ == 0 || (or_error && error_); });
+  return unfinished_ == 0;
+}
+
+Counters Exchange::counters() {
+  const std::scoped_lock lock(mutex_);
+  Counters result{.games_waited = workers_slept_, .consumers_waited = consumers_waited_};
+  for (const Seat& seat : seats_) {
+    if (seat.asleep_since) result.games_waited += Clock::now() - *seat.asleep_since;
+    result.workers.push_back({seat.turns, !seat.asleep_since && !seat.retired});
+  }
+  result.games_waited /= static_cast<double>(std::max<std::size_t>(seats_.size(), 1));
+  return result;
 }
 
 void Exchange::stop(std::exception_ptr error) {
@@ -64,13 +101,18 @@ void Exchange::stop(std::exception_ptr error) {
   stopped_ = true;
   for (Seat& seat : seats_) wake(seat);
   announce();
+  ended_.notify_all();
 }
 
 void Exchange::wake(Seat& seat) {
+  if (seat.asleep_since) {
+    workers_slept_ += Clock::now() - *seat.asleep_since;
+    seat.asleep_since.reset();
+    ++seat.turns;
+    ++awake_;
+    seat.alarm.notify_one();
+  }
   seat.woken = true;
-  if (!std::exchange(seat.asleep, false)) return;
-  ++awake_;
-  seat.alarm.notify_one();
 }
 
 void Exchange::announce() {

@@ -6,9 +6,9 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <optional>
 
 #include "collectors/collector.h"
-#include "collectors/event_loop.h"
 
 namespace elf {
 
@@ -29,7 +29,11 @@ class Exchange {
   bool take_reply(int worker, Run& run) { return seats_[worker].replies.pop(run); }
   // Returns at once if the worker was woken since it last slept.
   void sleep(int worker);
-  void retire();
+  void count_turn(int worker) {
+    std::atomic<std::uint64_t>& turns = seats_[worker].turns;  // Nobody else writes it now.
+    turns.store(turns.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
+  void retire(int worker);
 
   // For consumers.
   Collector* take_batch();
@@ -37,8 +41,13 @@ class Exchange {
   void wake_all();
   // Rethrows the error that stopped the exchange, if one did.
   Snapshot snapshot();
-  // Waits for any change since `seen`. Returns false if the deadline comes first.
-  bool await_change(const Snapshot& seen, Clock::time_point deadline);
+  // Waits for any change since `seen`, or for the deadline.
+  void await_change(const Snapshot& seen, Clock::time_point deadline);
+  // Returns whether every worker has ended by the deadline.
+  bool await_end(Clock::time_point deadline, bool or_error);
+
+  // Without the channels.
+  Counters counters();
 
   // The first error is the one kept.
   void stop(std::exception_ptr error = nullptr);
@@ -50,8 +59,10 @@ class Exchange {
   struct Seat {
     boost::lockfree::queue<Run> replies{kReservedNodes};
     std::condition_variable alarm;
-    bool asleep = false;
-    bool woken = false;
+    std::optional<Clock::time_point> asleep_since;
+    std::atomic<bool> woken = false;
+    bool retired = false;
+    alignas(64) std::atomic<std::uint64_t> turns = 0;
   };
 
   // Both need the mutex.
@@ -64,10 +75,13 @@ class Exchange {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::uint64_t events_ = 0;
+  std::condition_variable ended_;
+  std::atomic<std::uint64_t> events_ = 0;
   int awake_;  // A worker counts from the moment it is woken, before it runs.
   int unfinished_;
   std::exception_ptr error_;
+  Seconds workers_slept_{};
+  Seconds consumers_waited_{};
 };
 
 }  // namespace elf

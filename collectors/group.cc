@@ -8,7 +8,7 @@ namespace elf {
 
 Group::Group(const Channel& channel, int channel_index, const Device& device, int device_index,
              Exchange& exchange, EventLoop* timers)
-    : channel_(channel), exchange_(exchange), timers_(timers) {
+    : channel_(channel), device_(device), exchange_(exchange), timers_(timers) {
   for (int count = 0; count < channel.collectors; ++count) {
     free_.push_back(&collectors_.emplace_back(channel, channel_index, device, device_index));
   }
@@ -24,21 +24,22 @@ std::optional<Run> Group::claim(int worker, int wanted) {
     open_ = free_.back();
     free_.pop_back();
     if (channel_.timeout.count() > 0) {
-      deadline_ = Clock::now() + channel_.timeout;
+      deadline_ = Clock::now() + std::chrono::ceil<Clock::duration>(channel_.timeout);
       arm_timer();
     }
   }
   const Run run{open_, worker, open_->rows, std::min(wanted, channel_.batch_size - open_->rows)};
-  open_->runs.push_back(run);
   open_->rows += run.count;
   ++open_->busy_runs;
   if (open_->rows == channel_.batch_size) close();
   return run;
 }
 
-void Group::commit(const Run& run) {
+void Group::commit(const Run& run, bool awaited) {
   const std::scoped_lock lock(mutex_);
-  if (--run.collector->busy_runs == 0 && run.collector != open_) exchange_.publish(*run.collector);
+  Collector& collector = *run.collector;
+  if (awaited) collector.awaited_runs.push_back(run);
+  if (--collector.busy_runs == 0 && &collector != open_) publish(collector);
 }
 
 void Group::flush() {
@@ -46,22 +47,43 @@ void Group::flush() {
   close();
 }
 
+void Group::flush_if_awaited() {
+  const std::scoped_lock lock(mutex_);
+  if (open_ != nullptr && !open_->awaited_runs.empty()) close();
+}
+
+void Group::serve(Collector& collector) {
+  const Clock::time_point start = Clock::now();
+  collector.replies.zero_rows(collector.rows);
+  channel_.server(collector);
+  collector.check_replies();
+  const std::scoped_lock lock(mutex_);
+  count(collector);
+  counters_.busy += Clock::now() - start;
+}
+
 void Group::lend(Collector& collector) {
   collector.replies.zero_rows(collector.rows);
   const std::scoped_lock lock(mutex_);
-  collector.lent = true;
+  collector.holder = std::this_thread::get_id();
+  collector.lent_at = Clock::now();
+  count(collector);
 }
 
 void Group::reply(Collector& collector) {
-  const std::scoped_lock lock(mutex_);
-  require(std::exchange(collector.lent, false), "this batch of channel '{}' already has its reply",
+  std::unique_lock lock(mutex_);
+  require(collector.holder != std::thread::id(), "this batch of channel '{}' already has its reply",
           channel_.name);
-  if (!has_replies()) {
-    recycle(collector);
-    return;
-  }
-  collector.busy_runs = static_cast<int>(collector.runs.size());
-  for (const Run& run : collector.runs) exchange_.send_reply(run);
+  lock.unlock();
+  collector.check_replies();
+  collector.shed_shared_tensors(device_.allocator);
+  lock.lock();
+  counters_.busy += Clock::now() - collector.lent_at;
+  collector.holder = {};
+  collector.published = false;
+  collector.busy_runs = static_cast<int>(collector.awaited_runs.size());
+  for (const Run& run : collector.awaited_runs) exchange_.send_reply(run);
+  if (collector.busy_runs == 0) recycle(collector);
 }
 
 void Group::release(const Run& run) {
@@ -69,14 +91,38 @@ void Group::release(const Run& run) {
   if (--run.collector->busy_runs == 0) recycle(*run.collector);
 }
 
+void Group::add_to(ChannelCounters& total) {
+  const std::scoped_lock lock(mutex_);
+  total.batches += counters_.batches;
+  total.rows += counters_.rows;
+  total.busy += counters_.busy;
+  total.filling += open_ != nullptr ? open_->rows : 0;
+  total.starved = total.starved || starved_;
+  for (const Collector& collector : collectors_) {
+    if (!collector.published) continue;
+    ++(collector.holder == std::thread::id() ? total.ready : total.held);
+    total.held_by_caller += collector.holder == std::this_thread::get_id() ? 1 : 0;
+  }
+}
+
+void Group::count(const Collector& collector) {
+  ++counters_.batches;
+  counters_.rows += collector.rows;
+}
+
 void Group::close() {
   Collector* const closed = std::exchange(open_, nullptr);
-  if (closed != nullptr && closed->busy_runs == 0) exchange_.publish(*closed);
+  if (closed != nullptr && closed->busy_runs == 0) publish(*closed);
+}
+
+void Group::publish(Collector& collector) {
+  collector.published = true;
+  exchange_.publish(collector);
 }
 
 void Group::recycle(Collector& collector) {
   collector.rows = 0;
-  collector.runs.clear();
+  collector.awaited_runs.clear();
   free_.push_back(&collector);
   if (std::exchange(starved_, false)) exchange_.wake_all();
 }

@@ -24,21 +24,31 @@ class Group {
 
   // Up to `wanted` rows. With no batch free, returns nothing and wakes the workers when one is.
   std::optional<Run> claim(int worker, int wanted);
-  void commit(const Run& run);
+  // An awaited run goes back to its worker after the reply.
+  void commit(const Run& run, bool awaited);
   // Closes the open batch, however few its rows.
   void flush();
+  void flush_if_awaited();
+
+  // Runs the server on a batch that a worker owns.
+  void serve(Collector& collector);
 
   void lend(Collector& collector);
   void reply(Collector& collector);
   void release(const Run& run);
 
+  void add_to(ChannelCounters& total);
+
  private:
   // All need the mutex.
+  void count(const Collector& collector);
   void close();
+  void publish(Collector& collector);
   void recycle(Collector& collector);
   void arm_timer();
 
   const Channel& channel_;
+  const Device& device_;
   Exchange& exchange_;
   EventLoop* timers_;
   std::deque<Collector> collectors_;
@@ -49,6 +59,7 @@ class Group {
   Clock::time_point deadline_;
   bool timer_armed_ = false;
   bool starved_ = false;
+  ChannelCounters counters_;
 };
 
 }  // namespace elf

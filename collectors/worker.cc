@@ -1,7 +1,6 @@
 #include "collectors/worker.h"
 
 #include <algorithm>
-#include <span>
 
 #include "elf_core/error.h"
 
@@ -21,18 +20,16 @@ Wiring::Wiring(std::vector<Channel> channel_specs, std::vector<Device> device_sp
 Worker::Worker(Wiring& wiring, int index)
     : wiring_(wiring), index_(index), lanes_(wiring.devices.size()) {
   for (int device = 0; device < std::ssize(lanes_); ++device) {
-    Lane& lane = lanes_[device];
-    lane.waiting.resize(wiring.channels.size());
     for (int channel = 0; channel < std::ssize(wiring.channels); ++channel) {
-      auto& owned = lane.owned.emplace_back();
+      Queue& queue = lanes_[device].queues.emplace_back();
       const Channel& spec = wiring.channels[channel];
-      if (spec.server) owned.emplace(spec, channel, wiring.devices[device], device);
+      if (spec.server) queue.owned.emplace(spec, channel, wiring.devices[device], device);
     }
   }
 }
 
 void Worker::adopt(Actor& actor, int device) {
-  lanes_[device].runnable.push_back(&actor);
+  lanes_[device].runnable.push_back(&tasks_.emplace_back(Task{&actor}));
   ++live_actors_;
 }
 
@@ -40,84 +37,100 @@ void Worker::run() {
   Exchange& exchange = wiring_.exchange;
   try {
     while (live_actors_ > 0 && !exchange.stopped()) {
-      take_replies();
+      for (Run run{}; exchange.take_reply(index_, run);) {
+        deliver(*run.collector, run.first, run.count);
+        wiring_.group(run.collector->channel, run.collector->device).release(run);
+      }
       bool idle = true;
       for (int device = 0; device < std::ssize(lanes_); ++device) {
         advance_actors(device);
-        auto& [runnable, waiting, owned] = lanes_[device];
-        for (int channel = 0; channel < std::ssize(waiting); ++channel) {
-          if (auto& collector = owned[channel]) {
-            serve(*collector, waiting[channel], runnable);
-          } else {
-            submit(wiring_.group(channel, device), waiting[channel], runnable);
-          }
+        for (int channel = 0; channel < std::ssize(wiring_.channels); ++channel) {
+          send(channel, device, 1);
         }
-        idle = idle && runnable.empty();
+        idle = idle && lanes_[device].runnable.empty();
       }
       if (idle && live_actors_ > 0) exchange.sleep(index_);
     }
   } catch (...) {
     exchange.stop(std::current_exception());
   }
-  exchange.retire();
+  exchange.retire(index_);
 }
 
-void Worker::take_replies() {
-  for (Run run{}; wiring_.exchange.take_reply(index_, run);) {
-    const Collector& collector = *run.collector;
-    for (int row = run.first; row < run.first + run.count; ++row) {
-      collector.actors[row]->read(collector.replies.row(row));
-      lanes_[collector.device].runnable.push_back(collector.actors[row]);
-    }
-    wiring_.group(collector.channel, collector.device).release(run);
-  }
-}
-
+// Gives each runnable actor one turn. A batch's worth of rows is sent at once, while it is in cache
+// and so that the consumer can begin.
 void Worker::advance_actors(int device) {
   Lane& lane = lanes_[device];
-  std::erase_if(lane.runnable, [&](Actor* actor) {
-    const int wish = wiring_.exchange.stopped() ? Actor::kYield : actor->advance();
-    if (wish == Actor::kYield) return false;
-    if (wish == Actor::kDone) {
+  turn_.swap(lane.runnable);
+  for (Task* task : turn_) {
+    if (wiring_.exchange.stopped()) break;
+    wiring_.exchange.count_turn(index_);
+    const Request request = task->actor->advance();
+    if (request.channel == Request::kYield) {
+      lane.runnable.push_back(task);
+    } else if (request.channel == Request::kDone) {
       --live_actors_;
     } else {
-      require_range("an actor's channel", wish, 0, static_cast<int>(lane.waiting.size()) - 1);
-      lane.waiting[wish].push_back(actor);
+      require_range("an actor's channel", request.channel, 0,
+                    static_cast<int>(lane.queues.size()) - 1);
+      require(request.rows > 0, "an actor asked for {} rows", request.rows);
+      *task = {task->actor, request, 0, request.rows};
+      lane.queues[request.channel].tasks.push_back(task);
+      lane.queues[request.channel].rows += request.rows;
+      send(request.channel, device, wiring_.channels[request.channel].batch_size);
     }
-    return true;
+  }
+  turn_.clear();
+}
+
+void Worker::send(int channel, int device, int least_rows) {
+  Queue& queue = lanes_[device].queues[channel];
+  const Channel& spec = wiring_.channels[channel];
+  while (queue.rows >= least_rows && !wiring_.exchange.stopped()) {
+    Group& group = wiring_.group(channel, device);
+    const auto wanted = static_cast<int>(std::min<std::int64_t>(queue.rows, spec.batch_size));
+    if (queue.owned) {
+      Collector& collector = *queue.owned;
+      collector.rows = wanted;
+      fill(collector, 0, wanted);
+      group.serve(collector);
+      deliver(collector, 0, wanted);
+    } else if (const std::optional<Run> run = group.claim(index_, wanted)) {
+      group.commit(*run, fill(*run->collector, run->first, run->count));
+    } else {
+      return;
+    }
+  }
+}
+
+bool Worker::fill(Collector& collector, int first, int count) {
+  Lane& lane = lanes_[collector.device];
+  Queue& queue = lane.queues[collector.channel];
+  bool any_awaited = false;
+  for (int row = first; row < first + count;) {
+    Task& task = *queue.tasks.front();
+    const int rows = std::min(task.request.rows - task.written, first + count - row);
+    const bool awaited = task.request.hold || !collector.replies.specs().empty();
+    collector.pieces[row] = {&task, task.written, rows, awaited};
+    task.actor->write({collector, row, task.written, rows});
+    any_awaited = any_awaited || awaited;
+    row += rows;
+    task.written += rows;
+    if (task.written < task.request.rows) break;
+    queue.tasks.pop_front();
+    if (!awaited) lane.runnable.push_back(&task);
+  }
+  queue.rows -= count;
+  return any_awaited;
+}
+
+void Worker::deliver(const Collector& collector, int first, int count) {
+  collector.for_each_piece(first, count, [&](const Piece& piece, const Slice& slice) {
+    if (!piece.awaited) return;
+    if (!collector.replies.specs().empty()) piece.task->actor->read(slice);
+    piece.task->unanswered -= piece.count;
+    if (piece.task->unanswered == 0) lanes_[collector.device].runnable.push_back(piece.task);
   });
-}
-
-// Every actor of this worker has had its turn, so the last batch leaves however short it is.
-void Worker::serve(Collector& collector, std::vector<Actor*>& waiting,
-                   std::vector<Actor*>& runnable) {
-  const Channel& channel = wiring_.channels[collector.channel];
-  for (std::span<Actor*> rest = waiting; !rest.empty() && !wiring_.exchange.stopped();
-       rest = rest.subspan(collector.rows)) {
-    const int rows = collector.rows = std::min(channel.batch_size, static_cast<int>(rest.size()));
-    for (int row = 0; row < rows; ++row) rest[row]->write(collector.inputs.row(row));
-    collector.replies.zero_rows(rows);
-    channel.server(collector);
-    if (channel.replies.empty()) continue;
-    for (int row = 0; row < rows; ++row) rest[row]->read(collector.replies.row(row));
-  }
-  runnable.insert(runnable.end(), waiting.begin(), waiting.end());
-  waiting.clear();
-}
-
-void Worker::submit(Group& group, std::vector<Actor*>& waiting, std::vector<Actor*>& runnable) {
-  auto next = waiting.begin();
-  while (next != waiting.end()) {
-    const std::optional<Run> run = group.claim(index_, static_cast<int>(waiting.end() - next));
-    if (!run) break;
-    for (int row = run->first; row < run->first + run->count; ++row, ++next) {
-      run->collector->actors[row] = *next;
-      (*next)->write(run->collector->inputs.row(row));
-    }
-    group.commit(*run);
-  }
-  if (!group.has_replies()) runnable.insert(runnable.end(), waiting.begin(), next);
-  waiting.erase(waiting.begin(), next);
 }
 
 }  // namespace elf

@@ -31,21 +31,31 @@ class Worker {
   void run();
 
  private:
-  void take_replies();
-  void advance_actors(int device);
-  void serve(Collector& collector, std::vector<Actor*>& waiting, std::vector<Actor*>& runnable);
-  void submit(Group& group, std::vector<Actor*>& waiting, std::vector<Actor*>& runnable);
+  // The actors that want rows of one channel.
+  struct Queue {
+    std::deque<Task*> tasks;
+    std::int64_t rows = 0;           // That they have yet to write.
+    std::optional<Collector> owned;  // This worker's batch, if the channel has a server.
+  };
 
   // The actors bound to one device.
   struct Lane {
-    std::vector<Actor*> runnable;
-    std::vector<std::vector<Actor*>> waiting;     // By channel: those that want a row.
-    std::vector<std::optional<Collector>> owned;  // By channel: this worker's batch, if served.
+    std::vector<Task*> runnable;
+    std::deque<Queue> queues;  // By channel.
   };
+
+  void advance_actors(int device);
+  // Writes batches for as long as the queue has `least_rows` rows and there is room.
+  void send(int channel, int device, int least_rows);
+  // Returns whether any of the rows' actors waits for the batch to come back.
+  bool fill(Collector& collector, int first, int count);
+  void deliver(const Collector& collector, int first, int count);
 
   Wiring& wiring_;
   int index_;
+  std::deque<Task> tasks_;
   std::vector<Lane> lanes_;
+  std::vector<Task*> turn_;
   std::size_t live_actors_ = 0;
 };
 

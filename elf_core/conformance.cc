@@ -59,52 +59,34 @@ bool look_alike(const GameSpec& spec, const Game& a, const Game& b) {
   return a.status() == b.status();
 }
 
-// A random legal action for each acting player.
-class JointAction {
- public:
-  JointAction(const GameSpec& spec, const Game& game, Rng& rng)
-      : choices_(spec.players), reals_(spec.players), actions_(spec.players) {
-    const std::uint64_t acting = game.acting();
-    require(acting != 0 && acting >> spec.players == 0, "the set of acting players is {:#b}",
-            acting);
-    for (int player = 0; player < spec.players; ++player) {
-      if ((acting >> player & 1) != 0) draw(spec, mask_of(spec, game, player), player, rng);
-    }
-  }
-
-  int first_choice(int player) const { return choices_[player].front(); }
-
-  std::vector<float> apply(Game& game) const {
-    std::vector<float> rewards(actions_.size());
-    game.step(actions_, rewards);
-    for (const float reward : rewards) require(std::isfinite(reward), "a reward is {}", reward);
-    return rewards;
-  }
-
- private:
-  void draw(const GameSpec& spec, const std::vector<std::uint8_t>& mask, int player, Rng& rng) {
-    int offset = 0;
-    for (const ActionSpec& part : spec.actions) {
-      for (int slot = 0; slot < part.count; ++slot, offset += part.choices) {
-        if (part.choices == 0) {
-          reals_[player].push_back(std::lerp(part.low, part.high, rng.uniform()));
-          continue;
-        }
-        std::vector<int> legal;
-        for (int choice = 0; choice < part.choices; ++choice) {
-          if (mask[offset + choice] != 0) legal.push_back(choice);
-        }
-        require(!legal.empty(), "player {} has no legal choice for '{}'", player, part.name);
-        choices_[player].push_back(legal[rng.below(legal.size())]);
+// Draws a random legal action for each acting player, and checks what the scripts would do.
+void draw(const GameSpec& spec, const Game& game, Rng& rng, JointAction& joint) {
+  const ActionSpace space(spec);
+  const PlayerSet acting = game.acting();
+  require(acting != 0 && std::uint64_t{acting} >> spec.players == 0,
+          "the set of acting players is {:#b}", acting);
+  for (int player = 0; player < spec.players; ++player) {
+    if (!contains(acting, player)) continue;
+    const std::vector<std::uint8_t> mask = mask_of(spec, game, player);
+    const Decision decision = joint.of(player);
+    for (int script = 0; script < std::ssize(spec.scripts); ++script) {
+      std::ranges::fill(decision.choices, -1);
+      game.run_script(script, player, rng, decision);
+      const std::uint8_t wanted = 1;
+      if (const auto fault = space.find_illegal(decision.choices.data(), mask.data(), &wanted, 1)) {
+        fail("script '{}': {}", spec.scripts[script], fault->text);
       }
     }
-    actions_[player] = {choices_[player], reals_[player]};
+    space.draw(mask.data(), rng, decision);
   }
+}
 
-  std::vector<std::vector<std::int32_t>> choices_;
-  std::vector<std::vector<float>> reals_;
-  std::vector<Action> actions_;
-};
+std::vector<float> apply(const JointAction& joint, Game& game) {
+  std::vector<float> rewards(joint.all().size());
+  game.step(joint.all(), rewards);
+  for (const float reward : rewards) require(std::isfinite(reward), "a reward is {}", reward);
+  return rewards;
+}
 
 void check_survey(const GameType& type, const TurnGame& game) {
   std::vector<Candidate> candidates;
@@ -160,22 +142,23 @@ void check_episode(const GameType& type, std::uint64_t seed, Game& twin, int& st
   for (auto& image : images) image = type.create_turn_game(seed);
   twin.reset(seed);
   Rng rng(seed, 1);
+  JointAction joint(spec);
 
   for (step = 0; game->status() == Status::kRunning; ++step) {
     require(step < spec.max_steps, "the episode outlasts max_steps, {}", spec.max_steps);
     require(look_alike(spec, *game, twin), "one seed and the same actions give another state");
-    const JointAction action(spec, *game, rng);
+    draw(spec, *game, rng, joint);
     const int mover = turns != nullptr ? turns->mover() : 0;
     if (turns != nullptr) check_survey(type, *turns);
 
     const std::unique_ptr<Game> copy = game->clone();
-    if (copy) action.apply(*copy);
+    if (copy) apply(joint, *copy);
     require(look_alike(spec, *game, twin), "stepping a copy changes the original");
-    require(action.apply(*game) == action.apply(twin), "one seed gives other rewards");
+    require(apply(joint, *game) == apply(joint, twin), "one seed gives other rewards");
     require(!copy || look_alike(spec, *game, *copy), "a copy plays on differently");
 
     for (std::size_t index = 0; index < images.size(); ++index) {
-      images[index]->play(spec.symmetries[index].moves[action.first_choice(mover)]);
+      images[index]->play(spec.symmetries[index].moves[joint.of(mover).choices[0]]);
       check_symmetry(spec, spec.symmetries[index], *turns, *images[index]);
     }
   }

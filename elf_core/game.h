@@ -7,6 +7,7 @@
 #include <string>
 
 #include "elf_core/game_spec.h"
+#include "elf_core/random.h"
 
 namespace elf {
 
@@ -16,11 +17,18 @@ enum class Status : std::uint8_t { kRunning, kTerminated, kTruncated };
 // Bit p stands for player p.
 using PlayerSet = std::uint32_t;
 inline constexpr int kMaxPlayers = 32;
+constexpr bool contains(PlayerSet players, int player) { return (players >> player & 1) != 0; }
 
 // One player's action: the discrete and the continuous parts, each in the order of the spec.
 struct Action {
   std::span<const std::int32_t> choices{};
   std::span<const float> reals{};
+};
+
+// Where an action is written.
+struct Decision {
+  std::span<std::int32_t> choices{};
+  std::span<float> reals{};
 };
 
 // The state of one episode. It has no thread and knows nothing of batches. A game's constructor
@@ -48,8 +56,12 @@ class Game {
   }
 
   // Runs to the next decision. Both spans are indexed by player. Only the acting players' actions
-  // are set, and they are legal; rewards start at zero.
+  // count, and they are legal; rewards start at zero.
   virtual void step(std::span<const Action> actions, std::span<float> rewards) = 0;
+
+  // Writes the legal action that one of the spec's scripts takes for an acting player.
+  virtual void run_script(int /*script*/, int /*player*/, Rng& /*rng*/,
+                          Decision /*decision*/) const {}
 
   // Writes the spec's targets as `player` sees them, once the episode is over.
   virtual void write_targets(int /*player*/, Row /*row*/) const {}

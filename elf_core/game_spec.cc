@@ -10,6 +10,18 @@ int GameSpec::mask_size() const {
   return size;
 }
 
+int GameSpec::choice_count() const {
+  int count = 0;
+  for (const ActionSpec& part : actions) count += part.choices > 0 ? part.count : 0;
+  return count;
+}
+
+int GameSpec::real_count() const {
+  int count = 0;
+  for (const ActionSpec& part : actions) count += part.choices == 0 ? part.count : 0;
+  return count;
+}
+
 void map_cells(const Symmetry& symmetry, const Shape& board, std::span<const TensorSpec> specs,
                Row from, Row to) {
   const std::size_t cells = symmetry.cells.size();

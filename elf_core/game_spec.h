@@ -33,9 +33,14 @@ struct GameSpec {
   std::vector<TensorSpec> targets{};   // What an episode's end teaches besides its outcome.
   Shape board{};                       // Symmetries move the tensors whose shapes end in this.
   std::vector<Symmetry> symmetries{};  // Without the identity.
+  std::vector<std::string> scripts{};  // The players that `Game::run_script` offers, in lower case.
+  bool masked = false;                 // Registration sets it if the game has its own `write_mask`.
 
   // The length of a legal mask: the choices of every discrete part, in order.
   int mask_size() const;
+  // The lengths of an action's two halves.
+  int choice_count() const;
+  int real_count() const;
 };
 
 // Writes the image of `from`, a row of `specs`, under a symmetry of `board`.

@@ -56,7 +56,10 @@ GameType::GameType(std::string_view description)
 GameType::GameType(GameEntry entry, Options options)
     : entry_(std::move(entry)), options_(options), name_(entry_.name) {
   try {
-    spec_ = entry_.create(options)->spec();
+    const std::unique_ptr<Game> game = entry_.create(options);
+    spec_ = game->spec();
+    spec_.masked = spec_.masked || entry_.masked;
+    searchable_ = dynamic_cast<TurnGame*>(game.get()) != nullptr && spec_.players <= 2;
     options.check_all_known();
     require_range("the number of players", spec_.players, 1, kMaxPlayers);
   } catch (const Error& error) {
@@ -77,11 +80,13 @@ std::unique_ptr<Game> GameType::create(std::uint64_t seed) const {
   return game;
 }
 
+std::unique_ptr<GameSet> GameType::create_set(int count) const {
+  return entry_.create_set(options_, spec_, count);
+}
+
 std::unique_ptr<TurnGame> GameType::create_turn_game(std::uint64_t seed) const {
-  std::unique_ptr<Game> game = create(seed);
-  require(dynamic_cast<TurnGame*>(game.get()) != nullptr && spec_.players <= 2,
-          "{} is not a turn-based game for one or two players", name_);
-  return std::unique_ptr<TurnGame>(static_cast<TurnGame*>(game.release()));
+  require(searchable_, "{} is not a turn-based game for one or two players", name_);
+  return std::unique_ptr<TurnGame>(static_cast<TurnGame*>(create(seed).release()));
 }
 
 }  // namespace elf

@@ -6,15 +6,20 @@
 #include <string_view>
 #include <vector>
 
+#include "elf_core/game_set.h"
 #include "elf_core/options.h"
 #include "elf_core/turn_game.h"
 
 namespace elf {
 
+inline constexpr int kMaxGames = 1 << 24;
+
 struct GameEntry {
   std::string name;
-  std::string summary;
+  std::string summary{};
   std::function<std::unique_ptr<Game>(Options&)> create;
+  std::function<std::unique_ptr<GameSet>(const Options&, const GameSpec&, int count)> create_set;
+  bool masked = false;
 };
 
 // Throws if the name is taken.
@@ -23,8 +28,14 @@ std::vector<GameEntry> registered_games();
 
 template <class T>
 GameEntry game_entry(std::string name, std::string summary) {
+  const auto create_set = [](const Options& settled, const GameSpec& spec, int count) {
+    return std::make_unique<GameSetOf<T>>(spec, count, [&](std::optional<T>& game) {
+      Options options = settled;
+      game.emplace(options);
+    });
+  };
   return {std::move(name), std::move(summary),
-          [](Options& options) { return std::make_unique<T>(options); }};
+          [](Options& options) { return std::make_unique<T>(options); }, create_set, kHasMasks<T>};
 }
 
 // A constant of this type in a game's file registers the game when its library is loaded.
@@ -48,7 +59,10 @@ class GameType {
   const std::vector<OptionInfo>& options() const { return declared_; }
 
   std::unique_ptr<Game> create(std::uint64_t seed = 0) const;
-  // Throws unless the game is a TurnGame.
+  std::unique_ptr<GameSet> create_set(int count) const;
+  // Whether it is a TurnGame, for one or two players.
+  bool searchable() const { return searchable_; }
+  // Throws unless it is searchable.
   std::unique_ptr<TurnGame> create_turn_game(std::uint64_t seed = 0) const;
 
  private:
@@ -57,6 +71,7 @@ class GameType {
   std::vector<OptionInfo> declared_;
   std::string name_;
   GameSpec spec_;
+  bool searchable_ = false;
 };
 
 }  // namespace elf

@@ -4,6 +4,14 @@
 
 namespace elf {
 
+double row_bytes(std::span<const TensorSpec> specs) {
+  double bytes = 0;
+  for (const TensorSpec& spec : specs) {
+    bytes += static_cast<double>(element_count(spec.shape) * dtype_size(spec.dtype));
+  }
+  return bytes;
+}
+
 Table::Table(std::vector<TensorSpec> specs, std::int64_t rows, const Allocator& allocator)
     : specs_(std::move(specs)), rows_(rows) {
   for (const TensorSpec& spec : specs_) {
@@ -13,6 +21,11 @@ Table::Table(std::vector<TensorSpec> specs, std::int64_t rows, const Allocator& 
     columns_.push_back(
         {tensors_.back().memory.get(), element_count(spec.shape) * dtype_size(spec.dtype)});
   }
+}
+
+void Table::swap_tensor(std::size_t key, Tensor& other) {
+  std::swap(tensors_[key], other);
+  columns_[key].data = tensors_[key].memory.get();
 }
 
 void Table::set_row(std::int64_t index, Row source) {

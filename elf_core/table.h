@@ -27,11 +27,16 @@ class Row {
 
   // The same row, with keys counted from `first_key`.
   Row from(std::size_t first_key) const { return {columns_ + first_key, index_}; }
+  // A later row of the same table.
+  Row after(std::size_t rows) const { return {columns_, index_ + rows}; }
 
  private:
   const Column* columns_;
   std::size_t index_;
 };
+
+// The size of one row of these tensors. A double cannot overflow when it is multiplied further.
+double row_bytes(std::span<const TensorSpec> specs);
 
 // Named tensors with a common first axis, allocated once and zeroed. Copies share the memory.
 class Table {
@@ -44,6 +49,15 @@ class Table {
   std::int64_t rows() const { return rows_; }
   Row row(std::int64_t index) const { return {columns_.data(), static_cast<std::size_t>(index)}; }
 
+  const Row::Column& column(std::size_t key) const { return columns_[key]; }
+  // The first element of a row of one tensor.
+  template <class T>
+  T* data(std::size_t key, std::int64_t index = 0) const {
+    return row(index).get<T>(key).data();
+  }
+
+  // Puts a tensor of the same shape in the place of one of these.
+  void swap_tensor(std::size_t key, Tensor& other);
   // Copies this table's keys, which must also be the first keys of `source`.
   void set_row(std::int64_t index, Row source);
   void zero_rows(std::int64_t count);

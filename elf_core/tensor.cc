@@ -1,5 +1,7 @@
 #include "elf_core/tensor.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -44,6 +46,12 @@ std::string shape_text(std::span<const std::int64_t> shape) {
 std::shared_ptr<std::byte> allocate_aligned(std::size_t bytes) {
   return {static_cast<std::byte*>(::operator new(bytes, kCacheLine)),
           [](std::byte* memory) { ::operator delete(memory, kCacheLine); }};
+}
+
+void require_memory(std::string_view what, double bytes) {
+  const double installed = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
+  require(bytes <= installed, "{} would take {:.0f} GB, and this machine has {:.0f} GB", what,
+          bytes / 1e9, installed / 1e9);
 }
 
 Tensor Tensor::empty(DType dtype, Shape shape, const Allocator& allocator) {

@@ -49,6 +49,8 @@ std::string shape_text(std::span<const std::int64_t> shape);
 // Returns uninitialised memory on a cache-line boundary. A GPU's allocator pins it.
 using Allocator = std::function<std::shared_ptr<std::byte>(std::size_t bytes)>;
 std::shared_ptr<std::byte> allocate_aligned(std::size_t bytes);
+// Throws if `bytes` is more than the machine has, before the system would kill the process for it.
+void require_memory(std::string_view what, double bytes);
 
 // A dense array. Copies share the memory.
 struct Tensor {

@@ -1,7 +1,5 @@
 #include "elf_core/thread_pool.h"
 
-#include <unistd.h>
-
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -40,8 +38,7 @@ struct ThreadPool::Crew {
   std::vector<std::jthread> helpers;  // Last, so that they are joined first.
 };
 
-ThreadPool::ThreadPool(int threads)
-    : threads_(threads), process_(getpid()), crew_(std::make_unique<Crew>()) {
+ThreadPool::ThreadPool(int threads) : threads_(threads), crew_(std::make_unique<Crew>()) {
   for (int helper = 1; helper < threads; ++helper) {
     crew_->helpers.emplace_back([&crew = *crew_](const std::stop_token& stop) {
       std::unique_lock lock(crew.mutex);
@@ -52,13 +49,10 @@ ThreadPool::ThreadPool(int threads)
   }
 }
 
-ThreadPool::~ThreadPool() {
-  // A forked child has no helpers to join.
-  if (getpid() != process_) std::ignore = crew_.release();
-}
+ThreadPool::~ThreadPool() = default;
 
 void ThreadPool::for_each(std::int64_t count, const Task& task) {
-  if (threads_ > 1 && count > 1 && getpid() == process_) {
+  if (threads_ > 1 && count > 1 && !crew_.forked()) {
     Crew& crew = *crew_;
     std::unique_lock lock(crew.mutex);
     if (crew.task == nullptr) {

@@ -1,12 +1,22 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
 #include <functional>
-#include <memory>
+
+#include "elf_core/process_bound.h"
 
 namespace elf {
+
+struct Share {
+  int first;
+  int count;
+};
+
+// One of `parts` consecutive shares of `total` items, whose sizes differ by one at most.
+constexpr Share share_of(std::int64_t total, int parts, int index) {
+  const auto first = static_cast<int>(total * index / parts);
+  return {first, static_cast<int>(total * (index + 1) / parts) - first};
+}
 
 // Shares loops between the caller and `threads - 1` helpers, which sleep in between.
 class ThreadPool {
@@ -27,8 +37,7 @@ class ThreadPool {
  private:
   struct Crew;
   int threads_;
-  pid_t process_;
-  std::unique_ptr<Crew> crew_;
+  ProcessBound<Crew> crew_;
 };
 
 }  // namespace elf

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "elf_core/game.h"
-#include "elf_core/random.h"
 
 namespace elf {
 

@@ -230,6 +230,23 @@ Step add(const Operands& operands) {
   return step;
 }
 
+// By a number, or by stored weights that hold one for each channel of a plain vector.
+template <bool Divides>
+Step scale(const Operands& operands) {
+  Step step = operands.elementwise("self", true);
+  const Form form = operands.form(step.input);
+  const bool stored = operands.find<Graph::WeightRef>("other") != nullptr;
+  require(!stored || operands.shape(step.input).size() == 2, "its factor is not one a channel");
+  const float* factors = stored ? operands.floats("other", {form.channels}) : nullptr;
+  Affine& affine = step.affine.emplace(identity(form));
+  for (int c = 0; c < form.channels; ++c) {
+    const double factor = stored ? factors[c] : operands.number("other");
+    affine.gain[c] = static_cast<float>(Divides ? 1 / factor : factor);
+    require(std::isfinite(affine.gain[c]), "its factor is not finite");
+  }
+  return step;
+}
+
 Step reshape(const Operands& operands) {
   Step step = operands.step("self");
   const Form from = operands.form(step.input);
@@ -260,7 +277,9 @@ const std::map<std::string, Lowering>& lowerings() {
       {"aten.clone.default", copy},
       {"aten.conv2d.default", convolution},
       {"aten.conv2d.padding", convolution},
+      {"aten.div.Tensor", scale<true>},
       {"aten.linear.default", [](const Operands& o) { return dense(o, 0); }},
+      {"aten.mul.Tensor", scale<false>},
       {"aten.relu.default", activation<Step::Activation::kRelu>},
       {"aten.reshape.default", reshape},
       {"aten.squeeze.dim", reshape},

@@ -2,16 +2,14 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <string>
 
-#include "models/model.h"
+#include "models/game_model.h"
 #include "selfplay/agent.h"
 
 namespace elf {
 
-// Serves a model to tree search. The model takes the game's observations, in any dtype, and returns
-// move logits and a value: under the keys "policy" and "value", or as its first two outputs.
+// Serves a model to tree search.
 class ModelEvaluator final : public Evaluator {
  public:
   // Throws if the model was made for another game, or does not fit this one.
@@ -24,13 +22,11 @@ class ModelEvaluator final : public Evaluator {
   std::uint64_t generation() const override { return generation_; }
 
  private:
-  GameType type_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const Model> model_;
+  GameModel model_;
   std::atomic<std::uint64_t> generation_ = 0;
 };
 
-// `player` is "random", "rollout", "uniform" or the path of a model file.
+// `player` is "random", "rollout", "uniform", a script of the game or the path of a model file.
 Agent make_agent(const GameType& type, const std::string& player, const SearchOptions& search);
 
 }  // namespace elf

@@ -25,13 +25,15 @@ class Evaluator {
 // One way of choosing moves.
 struct Agent {
   enum class Kind : std::uint8_t {
-    kRandom,   // Does not search.
+    kScript,   // Does not search.
     kRollout,  // Values a leaf by one random playout.
     kUniform,  // Even priors and value 0.
     kNetwork,
   };
 
-  static Agent random() { return {Kind::kRandom}; }
+  static Agent scripted(std::string name) {
+    return {.kind = Kind::kScript, .script = std::move(name)};
+  }
   static Agent rollout() { return {Kind::kRollout, {.rule = Rule::kUct, .exploration = 1.4F}}; }
   static Agent uniform(const SearchOptions& search = {}) { return {Kind::kUniform, search}; }
   static Agent network(std::shared_ptr<const Evaluator> evaluator,
@@ -42,6 +44,7 @@ struct Agent {
   Kind kind;
   SearchOptions search{};
   std::shared_ptr<const Evaluator> evaluator{};
+  std::string script{};  // "random", or one of the game's.
 };
 
 }  // namespace elf

@@ -5,7 +5,7 @@
 namespace elf {
 namespace {
 
-struct Request {
+struct Order {
   std::span<const std::unique_ptr<TurnGame>> positions;
   int simulations;
   std::uint64_t seed;
@@ -14,12 +14,12 @@ struct Request {
 
 class PositionJob final : public Job {
  public:
-  PositionJob(const GameType& type, const SearchOptions& options, const Request& request)
-      : request_(request), search_(type, options) {}
+  PositionJob(const GameType& type, const SearchOptions& options, const Order& order)
+      : order_(order), search_(type, options) {}
 
   void start(std::int64_t number) override {
-    search_.reset(*request_.positions[number], request_.seed);
-    result_ = &request_.results[number];
+    search_.reset(*order_.positions[number], order_.seed);
+    result_ = &order_.results[number];
     searched_ = false;
   }
 
@@ -32,14 +32,14 @@ class PositionJob final : public Job {
       *result_ = search_.result();
     } else {
       searched_ = true;
-      search_.begin(request_.simulations);
+      search_.begin(order_.simulations);
       return Turn{&search_, 0};
     }
     return std::nullopt;
   }
 
  private:
-  Request request_;
+  Order order_;
   Search search_;
   SearchResult* result_ = nullptr;
   bool searched_ = false;
@@ -50,12 +50,13 @@ class PositionJob final : public Job {
 std::vector<SearchResult> analyze(const GameType& type, const Agent& agent,
                                   std::span<const std::unique_ptr<TurnGame>> positions,
                                   int simulations, std::uint64_t seed, const RunOptions& run) {
-  require(agent.kind != Agent::Kind::kRandom, "analysis needs a model, and 'random' is none");
+  require(agent.kind != Agent::Kind::kScript, "analysis needs a model, and '{}' is none",
+          agent.script);
   std::vector<SearchResult> results(positions.size());
-  const Request request{positions, simulations, seed, results};
+  const Order order{positions, simulations, seed, results};
   SearchRun(
       type, {agent}, std::ssize(positions), simulations,
-      [&] { return std::make_unique<PositionJob>(type, agent.search, request); }, run)
+      [&] { return std::make_unique<PositionJob>(type, agent.search, order); }, run)
       .wait();
   return results;
 }

@@ -4,12 +4,18 @@
 #include <cmath>
 
 #include "elf_core/error.h"
+#include "elf_core/seating.h"
 #include "selfplay/episode.h"
 
 namespace elf {
 namespace {
 
 double elo_of(double score) { return 400 * std::log10(score / (1 - score)); }
+
+std::optional<Script> script_of(const GameType& type, const Agent& agent) {
+  if (agent.kind != Agent::Kind::kScript) return std::nullopt;
+  return Script(type, agent.script);
+}
 
 }  // namespace
 
@@ -34,7 +40,7 @@ class Match::GameJob final : public Job {
         options_(options),
         game_(type.create_turn_game()),
         searches_{Search(type, first.search), Search(type, second.search)},
-        random_{first.kind == Agent::Kind::kRandom, second.kind == Agent::Kind::kRandom} {}
+        scripts_{script_of(type, first), script_of(type, second)} {}
 
   void start(std::int64_t number) override {
     first_agents_seat_ = static_cast<int>(number % 2);
@@ -51,12 +57,15 @@ class Match::GameJob final : public Job {
     while (!game_->over()) {
       const int agent = agent_to_move();
       Search& search = searches_[agent];
-      thinking_ = !random_[agent];
-      if (thinking_) {
+      std::optional<Script>& script = scripts_[agent];
+      thinking_ = !script;
+      if (!script) {
         search.begin(options_.simulations);
         return Turn{&search, agent};
       }
-      play(game_->random_move(search.rng()));
+      std::int32_t move = 0;
+      script->decide(*game_, game_->mover(), search.rng(), {{&move, 1}});
+      play(move);
     }
     report();
     return std::nullopt;
@@ -85,7 +94,7 @@ class Match::GameJob final : public Job {
   MatchOptions options_;
   std::unique_ptr<TurnGame> game_;
   std::array<Search, 2> searches_;  // By agent.
-  std::array<bool, 2> random_;
+  std::array<std::optional<Script>, 2> scripts_;
   int first_agents_seat_ = 0;
   std::int64_t length_ = 0;
   bool thinking_ = false;

@@ -17,26 +17,28 @@ class SearchRun::JobActor final : public Actor {
         observation_(type.spec().observations, 1),
         logits_(type.spec().mask_size()) {}
 
-  int advance() override {
+  Request advance() override {
     // Bounded, so that a stop is noticed even when no leaf needs the network.
     constexpr int kStepsBetweenYields = 256;
     for (int step = 0; step < kStepsBetweenYields; ++step) {
       if (turn_.search == nullptr || !turn_.search->running()) {
-        if (!move_on()) return kDone;
+        if (!move_on()) return {Request::kDone};
       } else if (const TurnGame* leaf = turn_.search->simulate()) {
-        if (!evaluate_here(*leaf)) return turn_.agent;
+        if (!evaluate_here(*leaf)) return {turn_.agent};
       }
     }
-    return kYield;
+    return {Request::kYield};
   }
 
-  void write(Row inputs) override {
+  void write(const Slice& slice) override {
+    const Row inputs = slice.batch.inputs.row(slice.first);
     for (std::size_t key = 0; key < observation_.specs().size(); ++key) {
       std::ranges::copy(observation_.row(0).get<std::byte>(key), inputs.get<std::byte>(key).data());
     }
   }
 
-  void read(Row replies) override {
+  void read(const Slice& slice) override {
+    const Row replies = slice.batch.replies.row(slice.first);
     const auto logits = replies.get<const float>(Evaluator::kPolicy);
     const float value = replies.get<const float>(Evaluator::kValue)[0];
     ++fresh_.evaluations;

@@ -55,7 +55,7 @@ class SearchRun {
             const JobFactory& make_job, const RunOptions& options);
 
   // Returns whether the run has ended, and rethrows the error that ended it.
-  bool wait(Context::Duration timeout = Context::kForever) { return context_->wait(timeout); }
+  bool wait(Seconds timeout = Context::kForever) { return context_->wait(timeout); }
   void stop() { context_->stop(); }
   SearchCounts counts() const;
 

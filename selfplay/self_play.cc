@@ -66,7 +66,8 @@ class SelfPlayJob final : public Job {
 std::unique_ptr<SearchRun> start_self_play(const GameType& type, const Agent& agent,
                                            const SelfPlayOptions& options, const RunOptions& run,
                                            const EpisodeSink& sink) {
-  require(agent.kind != Agent::Kind::kRandom, "self-play needs a model, and 'random' is none");
+  require(agent.kind != Agent::Kind::kScript, "self-play needs a model, and '{}' is none",
+          agent.script);
   require_range("games", options.games, 1, SearchRun::kEndless);
   require_range("fast_simulations", options.fast_simulations, 0, Search::kMaxSimulations);
   require_range("fast_share", options.fast_share, 0, 1);

@@ -1,5 +1,6 @@
 // Connect Four: two players drop stones into columns, and the first with four in a line wins.
-// A move is a column, named from 1.
+// A move is a column, named from 1. The script `simple` wins at once if it can, and otherwise plays
+// at random among the moves that do not let the other do so.
 
 #include <cstdint>
 
@@ -41,7 +42,8 @@ class Connect4 final : public TurnGameOf<Connect4> {
             .observations = {{"board", DType::kUint8, {4, rows_, columns_}, 0, 1}},
             .actions = {{"column", columns_}},
             .board = {rows_, columns_},
-            .symmetries = {mirror}};
+            .symmetries = {mirror},
+            .scripts = {"simple"}};
   }
 
   void reset(std::uint64_t /*seed*/) override {
@@ -58,13 +60,12 @@ class Connect4 final : public TurnGameOf<Connect4> {
 
   void add_legal_moves(std::vector<int>& moves) const override {
     for (int column = 0; column < columns_; ++column) {
-      if ((occupied_ & cell(rows_ - 1, column)) == 0) moves.push_back(column);
+      if (is_open(column)) moves.push_back(column);
     }
   }
 
   void play(int column) override {
-    // The sum carries up to the column's lowest empty cell.
-    const Bitboard stone = (occupied_ + cell(0, column)) & ~occupied_;
+    const Bitboard stone = landing(column);
     won_ = has_four(movers_ | stone);
     movers_ ^= occupied_;
     occupied_ |= stone;
@@ -95,6 +96,18 @@ class Connect4 final : public TurnGameOf<Connect4> {
     }
   }
 
+  void run_script(int /*script*/, int /*player*/, Rng& rng, Decision decision) const override {
+    int best = -1;
+    for (const int column : legal_moves()) {
+      Connect4 next = *this;
+      next.play(column);
+      const int worth = next.won_ ? 2 : int{!next.can_win()};
+      const int score = worth << 16 | rng.below(1 << 16);
+      if (score > best) decision.choices[0] = column;
+      best = std::max(best, score);
+    }
+  }
+
   std::string text() const override {
     std::string picture;
     for (int row = rows_ - 1; row >= 0; --row) {
@@ -108,6 +121,17 @@ class Connect4 final : public TurnGameOf<Connect4> {
   }
 
  private:
+  bool is_open(int column) const { return (occupied_ & cell(rows_ - 1, column)) == 0; }
+  // The sum carries up to the column's lowest empty cell.
+  Bitboard landing(int column) const { return (occupied_ + cell(0, column)) & ~occupied_; }
+
+  bool can_win() const {
+    for (int column = 0; column < columns_; ++column) {
+      if (is_open(column) && has_four(movers_ | landing(column))) return true;
+    }
+    return false;
+  }
+
   Bitboard stones(int player) const { return player == mover() ? movers_ : movers_ ^ occupied_; }
 
   int rows_;

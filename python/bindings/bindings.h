@@ -11,7 +11,11 @@ namespace elf::python {
 namespace py = pybind11;
 using ReleaseGil = py::call_guard<py::gil_scoped_release>;
 
-// Shares the tensor's memory.
+py::dtype numpy_dtype(DType dtype);
+Shape strides_of(DType dtype, const Shape& shape);  // Row-major, in bytes.
+
+// These share the tensor's memory.
+py::array view_of(const Tensor& tensor, Shape shape, Shape strides);
 py::array to_numpy(const Tensor& tensor);
 py::dict to_numpy(const Table& table);
 
@@ -20,7 +24,30 @@ Tensor borrow(const py::array& array);
 // Copies any array.
 Tensor copy_of(const py::array& array);
 
+// Copies an array, a torch tensor or a list that has `shape`, give or take axes of size 1. Throws
+// rather than cut a float or a large number down to `dtype`.
+void copy_numbers(const py::handle& numbers, DType dtype, std::span<const std::int64_t> shape,
+                  void* to);
+
+// New NumPy arrays for games to write into. Without `rows` they have no batch axis.
+class FreshArrays {
+ public:
+  FreshArrays(const std::vector<TensorSpec>& specs, std::optional<std::int64_t> rows);
+
+  Row row() const { return {columns_.data(), 0}; }
+  // The only array, or a dict of several.
+  py::object result() const;
+
+ private:
+  const std::vector<TensorSpec>& specs_;
+  std::vector<py::array> arrays_;
+  std::vector<Row::Column> columns_;
+};
+
+void bind_context(py::module_& module);
+void bind_envs(py::module_& module);
 void bind_games(py::module_& module);
+void bind_learning(py::module_& module);
 void bind_models(py::module_& module);
 void bind_self_play(py::module_& module);
 

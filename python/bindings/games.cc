@@ -1,4 +1,6 @@
+#include "collectors/action_distribution.h"
 #include "elf_core/notation.h"
+#include "elf_core/seating.h"
 #include "python/bindings/bindings.h"
 
 namespace elf::python {
@@ -19,18 +21,46 @@ py::dict observe(const GameType& type, const std::vector<std::string>& positions
 
 void bind_games(py::module_& module) {
   py::class_<TensorSpec>(module, "TensorSpec", "One named tensor of a row.")
+      .def(py::init([](std::string name, std::string_view dtype, Shape shape) {
+        return TensorSpec{std::move(name), parse_dtype(dtype), std::move(shape)};
+      }))
       .def_readonly("name", &TensorSpec::name)
+      .def_readonly("low", &TensorSpec::low)
+      .def_readonly("high", &TensorSpec::high)
       .def_property_readonly("dtype", [](const TensorSpec& spec) { return dtype_name(spec.dtype); })
       .def_property_readonly(
           "shape", [](const TensorSpec& spec) { return py::tuple(py::cast(spec.shape)); });
 
+  py::class_<ActionSpec>(module, "ActionSpec", "`count` choices or, if `choices` is 0, numbers.")
+      .def_readonly("name", &ActionSpec::name)
+      .def_readonly("choices", &ActionSpec::choices)
+      .def_readonly("count", &ActionSpec::count)
+      .def_readonly("low", &ActionSpec::low)
+      .def_readonly("high", &ActionSpec::high);
+
+  const auto fact = [](auto member) {
+    return [member](const GameType& type) { return std::invoke(member, type.spec()); };
+  };
   py::class_<GameType>(module, "Game", "A game with its options settled.")
       .def(py::init<std::string_view>(), py::arg("description"))
+      .def(py::init<const GameType&>(), py::arg("description"))
+      .def("__deepcopy__", [](const GameType& type, const py::dict&) { return type; })
+      .def("__repr__", [](const GameType& type) { return "Game('" + type.name() + "')"; })
       .def_property_readonly("name", &GameType::name)
-      .def_property_readonly("players", [](const GameType& type) { return type.spec().players; })
-      .def_property_readonly("moves", [](const GameType& type) { return type.spec().mask_size(); })
-      .def_property_readonly("observations",
-                             [](const GameType& type) { return type.spec().observations; })
+      .def_property_readonly("searchable", &GameType::searchable)
+      .def_property_readonly("players", fact(&GameSpec::players))
+      .def_property_readonly("max_steps", fact(&GameSpec::max_steps))
+      .def_property_readonly("moves", fact(&GameSpec::mask_size))
+      .def_property_readonly("masked", fact(&GameSpec::masked))
+      .def_property_readonly("observations", fact(&GameSpec::observations))
+      .def_property_readonly("actions", fact(&GameSpec::actions))
+      .def_property_readonly("scripts", fact(&GameSpec::scripts))
+      .def_property_readonly(
+          "policy_size",
+          [](const GameType& type) { return ActionDistribution(type.spec()).size(); })
+      .def("against", against_script, py::arg("script"),
+           "The game for one player in a random seat, with a script in the others.")
+      .def("shuffled", with_shuffled_seats, "The game with the seats drawn anew each episode.")
       .def("observe", observe, py::arg("positions"),
            "What the player to move sees in each position, as a batch.");
 }

@@ -6,43 +6,6 @@
 #include "elf_core/file.h"
 #include "python/bindings/bindings.h"
 
-namespace elf::python {
-
-py::array to_numpy(const Tensor& tensor) {
-  using Owner = std::shared_ptr<std::byte>;
-  const py::capsule owner(new Owner(tensor.memory),
-                          [](void* held) { delete static_cast<Owner*>(held); });
-  return {py::dtype(std::string(dtype_name(tensor.dtype))), tensor.shape, tensor.memory.get(),
-          owner};
-}
-
-py::dict to_numpy(const Table& table) {
-  py::dict arrays;
-  for (std::size_t key = 0; key < table.specs().size(); ++key) {
-    arrays[py::str(table.specs()[key].name)] = to_numpy(table.tensors()[key]);
-  }
-  return arrays;
-}
-
-Tensor borrow(const py::array& array) {
-  require((array.flags() & py::array::c_style) != 0, "the array is not contiguous");
-  // Asking NumPy for a dtype's name takes microseconds, which the usual one is spared.
-  const DType dtype = array.dtype().is(py::dtype::of<float>())
-                          ? DType::kFloat32
-                          : parse_dtype(std::string(py::str(array.dtype())));
-  auto* data = static_cast<std::byte*>(const_cast<void*>(array.data()));
-  return {dtype, Shape(array.shape(), array.shape() + array.ndim()),
-          std::shared_ptr<std::byte>(std::shared_ptr<void>(), data)};
-}
-
-Tensor copy_of(const py::array& array) {
-  const py::array contiguous = py::array::ensure(array, py::array::c_style);
-  const Tensor view = borrow(contiguous);
-  return view.converted(view.dtype);
-}
-
-}  // namespace elf::python
-
 PYBIND11_MODULE(_native, module) {
   using namespace elf;
   using namespace elf::python;
@@ -60,4 +23,7 @@ PYBIND11_MODULE(_native, module) {
   bind_games(module);
   bind_models(module);
   bind_self_play(module);
+  bind_envs(module);
+  bind_context(module);
+  bind_learning(module);
 }

@@ -1,8 +1,6 @@
 #include "selfplay/self_play.h"
 
-#include <unistd.h>
-
-#include "elf_core/error.h"
+#include "elf_core/process_bound.h"
 #include "models/model_evaluator.h"
 #include "python/bindings/bindings.h"
 #include "selfplay/replay_buffer.h"
@@ -20,23 +18,13 @@ class SelfPlay {
         run_(start_self_play(type, Agent::network(evaluator_, search), options, run,
                              [replay](const Episode& episode) { replay->add(episode); })) {}
 
-  ~SelfPlay() {
-    if (getpid() != process_) std::ignore = run_.release();  // A fork has no workers to join.
-  }
-  SelfPlay(const SelfPlay&) = delete;
-  SelfPlay& operator=(const SelfPlay&) = delete;
-
   void set_model(const std::shared_ptr<Model>& model) { evaluator_->set_model(model); }
 
-  SearchRun& run() {
-    require(getpid() == process_, "self-play cannot be used after a fork");
-    return *run_;
-  }
+  SearchRun& run() { return *run_; }
 
  private:
-  pid_t process_ = getpid();
   std::shared_ptr<ModelEvaluator> evaluator_;
-  std::unique_ptr<SearchRun> run_;
+  ProcessBound<SearchRun> run_;
 };
 
 void restore(ReplayBuffer& replay, const py::dict& arrays, const ReplayBuffer::Totals& totals) {
@@ -114,9 +102,7 @@ void bind_self_play(py::module_& module) {
       .def("counts", [](SelfPlay& games) { return games.run().counts(); })
       .def(
           "wait",
-          [](SelfPlay& games, double seconds) {
-            return games.run().wait(Context::Duration(seconds));
-          },
+          [](SelfPlay& games, double seconds) { return games.run().wait(Seconds(seconds)); },
           ReleaseGil())
       .def(
           "stop",

@@ -4,29 +4,54 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from elf._native import VERSION as __version__
-from elf._native import Error, Game
+from elf._native import Batch, Error, Game
 
 if TYPE_CHECKING:
-    from elf import alphazero, networks, nn
+    from elf import alphazero, impala, networks, nn, ppo, training
+    from elf.context import Channel, Context, Key
+    from elf.envs import make, make_vec
+    from elf.evaluation import evaluate
     from elf.model import Model, compile, load
+    from elf.multiplayer import make_aec, make_parallel
 
 __all__ = [
+    "Batch",
+    "Channel",
+    "Context",
     "Error",
     "Game",
+    "Key",
     "Model",
     "__version__",
     "alphazero",
     "compile",
+    "evaluate",
+    "impala",
     "load",
+    "make",
+    "make_aec",
+    "make_parallel",
+    "make_vec",
     "networks",
     "nn",
+    "ppo",
+    "training",
 ]
+
+# Each module is imported on first use, since torch alone takes seconds.
+_MEMBERS = {
+    "context": ("Channel", "Context", "Key"),
+    "envs": ("make", "make_vec"),
+    "evaluation": ("evaluate",),
+    "model": ("Model", "compile", "load"),
+    "multiplayer": ("make_aec", "make_parallel"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    # These need torch, which takes seconds to import.
-    if name in ("alphazero", "networks", "nn"):
-        return importlib.import_module(f"elf.{name}")
-    if name in ("Model", "compile", "load"):
-        return getattr(importlib.import_module("elf.model"), name)
-    raise AttributeError(f"module 'elf' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'elf' has no attribute {name!r}")
+    for module, members in _MEMBERS.items():
+        if name in members:
+            return getattr(importlib.import_module(f"elf.{module}"), name)
+    return importlib.import_module(f"elf.{name}")

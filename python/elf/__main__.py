@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import dataclasses
+import importlib
 import io
 import json
 import re
@@ -13,7 +14,7 @@ from typing import TypeVar
 
 import tyro
 
-from elf import Error
+from elf import Error, Game
 
 T = TypeVar("T")
 
@@ -48,6 +49,16 @@ def parse(config_type: type[T], words: list[str]) -> T:
         raise Error(plain) from None
 
 
+def default_algorithm(words: list[str]) -> str:
+    # GAME is the first word that is neither an option nor the value of one.
+    flags = ("--quiet", "--no-quiet", "--recurrent", "--no-recurrent", "-h", "--help")
+    for before, word in zip(["", *words], words, strict=False):
+        is_value = before.startswith("--") and "=" not in before and before not in flags
+        if not word.startswith("-") and not is_value:
+            return "alphazero" if Game(word).searchable else "ppo"
+    return "alphazero"
+
+
 def train(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         "elf train",
@@ -56,7 +67,12 @@ def train(words: list[str]) -> int:
         allow_abbrev=False,
         exit_on_error=False,
     )
-    parser.add_argument("--algo", choices=["alphazero"], type=str.lower, help="The algorithm.")
+    parser.add_argument(
+        "--algo",
+        choices=["alphazero", "ppo", "impala"],
+        type=str.lower,
+        help="The default is alphazero for a game that can be searched, and otherwise ppo.",
+    )
     parser.add_argument(
         "--config", type=Path, help="A TOML file of options; the command line wins."
     )
@@ -69,20 +85,23 @@ def train(words: list[str]) -> int:
 
     if sys.stderr.isatty():
         print("Starting...", end="\r", file=sys.stderr, flush=True)
-    from elf import alphazero  # Slow, and so inside the reach of main's Ctrl-C handler.
+    # Slow, and so inside the reach of main's Ctrl-C handler.
+    from elf.training import Interrupted
 
+    trainer = importlib.import_module(f"elf.{options.algo or default_algorithm(words)}")
     status = 0
     try:
-        result = alphazero.train(parse(alphazero.Config, words))
-    except alphazero.Interrupted as interruption:
+        result = trainer.train(parse(trainer.Config, words))
+    except Interrupted as interruption:
         print("Stopped and saved. The same command resumes.", file=sys.stderr)
         result, status = interruption.result, 128 + interruption.signal
     if options.json:
         print(json.dumps(dataclasses.asdict(result), default=str))
     else:
+        mean = "" if result.mean_return is None else f" Mean return: {result.mean_return:.4g}."
         print(
-            f"Trained for {result.seconds:.0f} s. The run has {result.games:,} games and "
-            f"{result.steps:,} steps. Model: {result.model}"
+            f"Trained for {result.seconds:.1f} s. The run has {result.games:,} games and "
+            f"{result.steps:,} steps.{mean} Model: {result.model}"
         )
     return status
 

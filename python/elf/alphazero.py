@@ -2,45 +2,27 @@
 
 import contextlib
 import dataclasses
-import math
-import random
-import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import torch
-import tyro
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from elf import _native, run_folder
+from elf import _native, run_folder, training
 from elf._native import Error, Game
-from elf.model import Model, compile
-from elf.monitor import Every, Monitor
+from elf.monitor import Monitor
 from elf.muon import Convolution, Muon
 from elf.networks import BoardNetwork
 
 
 @dataclasses.dataclass(frozen=True)
-class Config:
-    """Train an agent by self-play. The same command resumes a run."""
+class Config(training.Config):
+    """Train an agent by self-play with search. The same command resumes a run."""
 
-    game: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="GAME")]
-    """NAME or NAME:key=value,...; see `elf games`."""
-    minutes: float = 10
-    """How long this call trains."""
-    out: Path | None = None
-    """The folder of the run. The default is runs/GAME."""
-    seed: int = 0
-    """The source of the first weights, the games' chance and the batches."""
-    threads: int = 0
-    """Shared between games and learning. 0 means every CPU that the process may use."""
-    device: Literal["cpu"] = "cpu"
-    """Where the network runs."""
-    quiet: bool = False
-    """Show no progress."""
+    POSITIVE = ("batch_size", "channels", "window", "max_window", "max_reuse", "update_steps")
 
     blocks: int = 3
     """Residual blocks of the default network."""
@@ -84,116 +66,39 @@ class Config:
     """The learning rate of everything else."""
     weight_decay: float = 0.06
     """As a multiple of the learning rate."""
-    cooldown: float = 0.6
-    """The rates fall to zero over this last share of the call."""
     update_steps: int = 16
     """The games get new weights after this many steps."""
-    save_seconds: float = 30
-    """The time between checkpoints."""
 
     def __post_init__(self) -> None:
-        positive = ("batch_size", "channels", "window", "max_window", "max_reuse", "update_steps")
-        for name, value in vars(self).items():
-            if isinstance(value, int | float):
-                if name in positive and not value > 0:
-                    raise Error(f"{name} must be positive, not {value}")
-                if not 0 <= value < (2**63 if name == "seed" else 2**31):
-                    raise Error(f"{name} cannot be {value}")
+        super().__post_init__()
         if self.fast_share >= 1:
             raise Error(f"fast_share must be below 1, not {self.fast_share}")
 
 
-@dataclasses.dataclass(frozen=True)
-class Result:
-    """`seconds` is of this call. The rest counts the whole run."""
-
-    seconds: float
-    steps: int
-    games: int
-    positions: int
-    mean_return: float
-    """Of the player who moves first."""
-    model: Path
-
-
-class Interrupted(KeyboardInterrupt):
-    """Raised by `train` after it has saved, when SIGINT or SIGTERM stopped it."""
-
-    def __init__(self, result: Result, signal: int) -> None:
-        self.result = result
-        self.signal = signal
-
-
-def train(config: Config, network: nn.Module | None = None) -> Result:
+def train(config: Config, network: nn.Module | None = None) -> training.Result:
     """Trains for `config.minutes`, and keeps the model file in `config.out` current.
 
     `network` takes the game's observations, in their own dtypes, and returns move logits and a
     value from -1 to 1: as a pair, or under the keys "policy" and "value".
     """
-    game = Game(config.game)
-    out = Path(config.out or Path("runs", re.sub(r"\W", "-", game.name)))
-    threads = _native.resolve_threads(config.threads)
-    learning_threads = min(max(threads // 2, 1), 4)  # Small batches gain nothing from more.
-    learner = Learner(config, game, network)
-    _native.keep_freed_memory()
-
-    with (
-        run_folder.RunFolder(out, "alphazero", game.name) as folder,
-        torch_threads(learning_threads),
-    ):
-        if checkpoint := folder.load():
-            learner.restore(checkpoint)
-        with contextlib.ExitStack() as stack:
-            games = stack.enter_context(learner.self_play(max(threads - learning_threads, 1)))
-            learner.save(folder)  # From here on, the folder is a run that can be resumed.
-            monitor = stack.enter_context(
-                Monitor(config.minutes * 60, folder.log_path, learner.steps, quiet=config.quiet)
-            )
-            report_due, save_due = Every(1, at_first=True), Every(config.save_seconds)
-            while monitor.running:
-                # Waiting also raises any error from the games.
-                games.wait(0 if (ready := learner.has_fresh_positions()) else 0.01)
-                if ready:
-                    rate = min((1 - monitor.share_done) / max(config.cooldown, 1e-9), 1)
-                    monitor.record(learner.step(rate))
-                    if learner.steps % config.update_steps == 0:
-                        games.set_model(learner.current_model().native)
-                if report_due():
-                    played = learner.replay.totals().games
-                    speed = games.counts().evaluations / monitor.seconds
-                    monitor.record({"games/played": played, "games/evaluations_per_second": speed})
-                    monitor.report(learner.steps, f"{played:,} games, {learner.steps:,} steps")
-                if save_due():
-                    learner.save(folder)
-            seconds = monitor.seconds
-            games.stop()
-            learner.save(folder)
-
-    totals = learner.replay.totals()
-    mean_return = totals.first_player_return / max(totals.games, 1)
-    result = Result(
-        seconds, learner.steps, totals.games, totals.positions, mean_return, folder.model_path
-    )
-    if monitor.interruption is not None:
-        raise Interrupted(result, monitor.interruption)
-    return result
+    return training.run(Learner(config, network))
 
 
-class Learner:
-    """The state of a run: the network, its optimisers, its compiled copy and the positions."""
+class Learner(training.Learner):
+    """`steps` counts steps of gradient descent."""
 
-    def __init__(self, config: Config, game: Game, network: nn.Module | None) -> None:
-        self.config = config
-        self.game = game
-        self.steps = 0
+    config: Config
+    algorithm = "alphazero"
+
+    def __init__(self, config: Config, network: nn.Module | None) -> None:
+        game = Game(config.game)
+        example = [torch.from_numpy(array) for array in game.observe([""]).values()]
         self.samples = 0  # Positions drawn, over all steps.
         self.replay = _native.ReplayBuffer(game, config.max_window, config.search_value_share)
         self.inputs = [spec.name for spec in game.observations]
         if network is None:
-            with torch.random.fork_rng(devices=[]):
-                torch.manual_seed(config.seed)
+            with training.seeded(config.seed):
                 network = BoardNetwork(game, config.blocks, config.channels, config.density)
-        self.network = network
 
         # Muon suits the convolutions between hidden layers.
         tower = [
@@ -204,19 +109,19 @@ class Learner:
             and layer.kernel_size != (1, 1)
         ]
         rest = [p for p in network.parameters() if all(p is not layer.weight for layer in tower)]
-        self.optimisers: dict[str, torch.optim.Optimizer] = {
+        optimisers: dict[str, torch.optim.Optimizer] = {
             "muon": Muon(tower, config.muon_rate, config.weight_decay),
             "adam": torch.optim.AdamW(
                 rest, config.adam_rate, weight_decay=config.weight_decay, fused=True
             ),
         }
-        example = [torch.from_numpy(array) for array in game.observe([""]).values()]
-        self._model = compile(network.eval(), example, threads=1, game=game)
+        super().__init__(config, game, network, optimisers, example)
         network.train()
 
     @contextlib.contextmanager
-    def self_play(self, threads: int) -> Iterator[_native.SelfPlay]:
+    def playing(self, threads: int) -> Iterator[None]:
         config = self.config
+        learning_threads = min(max(threads // 2, 1), 4)  # Small batches gain nothing from more.
         search = _native.SearchOptions(
             root=config.root, exploration=config.exploration, value_scale=config.value_scale
         )
@@ -229,12 +134,22 @@ class Learner:
             fast_share=config.fast_share,
             fast_simulations=config.fast_simulations,
         )
-        model, run = self.current_model().native, _native.RunOptions(threads=threads)
-        games = _native.SelfPlay(self.game, model, self.replay, search, options, run)
+        model = self.current_model().native
+        run = _native.RunOptions(threads=max(threads - learning_threads, 1))
+        self._games = _native.SelfPlay(self.game, model, self.replay, search, options, run)
         try:
-            yield games
+            with training.torch_threads(learning_threads):
+                yield
         finally:
-            games.stop()
+            self._games.stop()
+
+    def advance(self, monitor: Monitor) -> None:
+        # Waiting also raises any error from the games.
+        self._games.wait(0 if (ready := self.has_fresh_positions()) else 0.01)
+        if ready:
+            monitor.record(self.step(self.rate(monitor.share_done)))
+            if self.steps % self.config.update_steps == 0:
+                self._games.set_model(self.current_model().native)
 
     def window(self) -> int:
         growth = int(self.config.window_growth * self.replay.totals().positions)
@@ -246,20 +161,14 @@ class Learner:
 
     def step(self, rate: float) -> dict[str, float]:
         """One step of gradient descent, at `rate` times the configured learning rates."""
-        seed = random.Random(f"{self.config.seed} {self.steps}").getrandbits(64)
+        seed = self.draw_seed("batch")
         batch = _tensors(self.replay.sample(self.config.batch_size, self.window(), seed))
-        outputs = self.network(*(batch[name] for name in self.inputs))
-        logits, value = (
-            (outputs["policy"], outputs["value"]) if isinstance(outputs, dict) else outputs[:2]
-        )
-        logits = logits.flatten(1).masked_fill(~batch["legal"], -1e9)
+        outputs = training.named_outputs(self.network(*(batch[name] for name in self.inputs)))
+        logits = outputs["policy"].flatten(1).masked_fill(~batch["legal"], -1e9)
         policy_loss = functional.cross_entropy(logits, batch["policy"])
-        value_loss = functional.mse_loss(value.flatten(), batch["value"])
+        value_loss = functional.mse_loss(outputs["value"].flatten(), batch["value"])
         loss = policy_loss + self.config.value_weight * value_loss
-        if not math.isfinite(loss.item()):
-            raise Error(
-                f"the loss is {loss.item()} at step {self.steps}; the last good model is kept"
-            )
+        self.require_finite("the loss", loss.item())
 
         loss.backward()
         for optimiser in self.optimisers.values():
@@ -270,50 +179,36 @@ class Learner:
         self.samples += self.config.batch_size
         return {"loss/policy": policy_loss.item(), "loss/value": value_loss.item(), "rate": rate}
 
-    def current_model(self) -> Model:
-        self._model.update(self.network)
-        return self._model
+    def status(self, monitor: Monitor) -> str:
+        played = self.replay.totals().games
+        speed = self._games.counts().evaluations / monitor.seconds
+        monitor.record({"games/played": played, "games/evaluations_per_second": speed})
+        return f"{played:,} games, {self.steps:,} steps"
 
-    def save(self, folder: run_folder.RunFolder) -> None:
-        state = self.network.state_dict()
-        for name, tensor in state.items():
-            if not tensor.isfinite().all():
-                raise Error(
-                    f"'{name}' is not finite at step {self.steps}; the last good model is kept"
-                )
+    def result(self, seconds: float, model: Path) -> training.Result:
         totals = self.replay.totals()
-        tensors = {name: run_folder.optimiser_tensors(o) for name, o in self.optimisers.items()}
-        tensors |= {"network": state, "replay": _tensors(self.replay.newest(self.window()))}
-        counters = {
-            "steps": self.steps,
+        mean_return = totals.first_player_return / totals.games if totals.games else None
+        return training.Result(seconds, self.steps, totals.games, mean_return, model)
+
+    def checkpoint(self) -> run_folder.Checkpoint:
+        checkpoint, totals = super().checkpoint(), self.replay.totals()
+        checkpoint.tensors["replay"] = _tensors(self.replay.newest(self.window()))
+        checkpoint.counters |= {
             "samples": self.samples,
             "positions": totals.positions,
             "games": totals.games,
             "first_player_return": totals.first_player_return,
         }
-        folder.save(run_folder.Checkpoint(tensors, counters))
-        self.current_model().save(folder.model_path)
+        return checkpoint
 
     def restore(self, checkpoint: run_folder.Checkpoint) -> None:
-        tensors, counters = checkpoint.tensors, checkpoint.counters
-        run_folder.restore_network(self.network, tensors["network"])
-        for name, optimiser in self.optimisers.items():
-            run_folder.restore_optimiser(optimiser, tensors.get(name, {}))
-        self.steps, self.samples = counters["steps"], counters["samples"]
+        super().restore(checkpoint)
+        counters, positions = checkpoint.counters, checkpoint.tensors["replay"]
+        self.samples = counters["samples"]
         totals = _native.Totals(
             counters["positions"], counters["games"], counters["first_player_return"]
         )
-        self.replay.restore({name: t.numpy() for name, t in tensors["replay"].items()}, totals)
-
-
-@contextlib.contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    usual = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(usual)
+        self.replay.restore({name: tensor.numpy() for name, tensor in positions.items()}, totals)
 
 
 def _tensors(arrays: Mapping[str, NDArray[Any]]) -> dict[str, Tensor]:

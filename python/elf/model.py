@@ -1,5 +1,6 @@
 """Compiled models: networks that run in C++, at any batch size."""
 
+import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -72,6 +73,12 @@ class Model:
         """Takes the current weights of the module that was compiled, without tracing it again."""
         self.native = self.native.with_weights(_arrays(module.state_dict()))
 
+    def with_weights(self, state: Mapping[str, Tensor]) -> "Model":
+        """Another model of the same graph, with the weights of a `state_dict`."""
+        other = copy.copy(self)
+        other.native = self.native.with_weights(_arrays(state))
+        return other
+
     def report(self) -> Report:
         return Report(self.native.report())
 
@@ -99,7 +106,7 @@ def compile(
         raise _native.Error("the module is in training mode; call .eval() before compiling it")
     inputs = (example_inputs,) if isinstance(example_inputs, Tensor) else example_inputs
     graph, weights = export(module, inputs)
-    made_for = _native.Game(game) if isinstance(game, str) else game
+    made_for = None if game is None else _native.Game(game)
     return Model(_native.Model(graph, _arrays(weights), made_for), threads)
 
 

@@ -1,11 +1,13 @@
 """Default networks."""
 
+import functools
+import math
 from typing import cast
 
 import torch
 from torch import Tensor, nn
 
-from elf._native import Error, Game
+from elf._native import Error, Game, TensorSpec
 from elf.nn import BatchNormReLU, BlockSparseConv2d, BlockSparseLinear
 
 
@@ -44,7 +46,7 @@ class BoardNetwork(nn.Module):
         hidden: int = 64,
     ) -> None:
         super().__init__()
-        game = Game(game) if isinstance(game, str) else game
+        game = Game(game)
         if [len(spec.shape) for spec in game.observations] != [3]:
             raise Error(f"{game.name} is not observed as one stack of planes; pass a network")
         planes, rows, columns = game.observations[0].shape
@@ -70,3 +72,76 @@ class BoardNetwork(nn.Module):
         x = planes.to(torch.float32, memory_format=torch.channels_last)
         features = self.head(self.tower(self.stem(x)))
         return {"policy": self.policy(features), "value": self.value(features).tanh().squeeze(1)}
+
+
+class PolicyNetwork(nn.Module):
+    """Perceptrons for the policy and the value of any game, with a GRU in each if `recurrent`.
+
+    The two share no weights, so that neither loss has to be balanced against the other.
+    """
+
+    def __init__(
+        self,
+        game: Game | str,
+        hidden: int = 64,
+        layers: int = 2,
+        density: float = 1.0,
+        *,
+        recurrent: bool = False,
+    ) -> None:
+        super().__init__()
+        game = Game(game)
+        if layers < 1:
+            raise Error(f"the network needs a hidden layer, and layers is {layers}")
+        self.state_size = 2 * hidden if recurrent else 0
+        self.actor, self.critic = (
+            Perceptron(game.observations, hidden, layers, density) for _ in range(2)
+        )
+        self.memories = nn.ModuleList(nn.GRUCell(hidden, hidden) for _ in range(2 * recurrent))
+        # The policy starts out nearly even.
+        self.policy = _orthogonal(nn.Linear(hidden, game.policy_size), 0.01)
+        self.value = _orthogonal(nn.Linear(hidden, 1), 1)
+
+    def forward(self, *inputs: Tensor) -> dict[str, Tensor]:
+        observations = inputs[:-1] if self.state_size else inputs
+        features = [self.actor(*observations), self.critic(*observations)]
+        outputs = {}
+        if self.state_size:
+            cells = zip(self.memories, features, inputs[-1].chunk(2, dim=1), strict=True)
+            states = [cell(seen, state) for cell, seen, state in cells]
+            features = [seen + state for seen, state in zip(features, states, strict=True)]
+            outputs["state"] = torch.cat(states, dim=1)
+        return {"policy": self.policy(features[0]), "value": self.value(features[1]), **outputs}
+
+
+class Perceptron(nn.Module):
+    """Hidden layers over any observations, each scaled by its bounds where those are large."""
+
+    def __init__(self, specs: list[TensorSpec], hidden: int, layers: int, density: float) -> None:
+        super().__init__()
+        self.divisors = [max(abs(spec.low), abs(spec.high)) for spec in specs]
+        self.first = nn.ModuleList(
+            _orthogonal(nn.Linear(math.prod(spec.shape), hidden), 2**0.5) for spec in specs
+        )
+        self.rest = nn.ModuleList(
+            _orthogonal(nn.Linear(hidden, hidden), 2**0.5)
+            if density == 1
+            else BlockSparseLinear(hidden, hidden, density=density)
+            for _ in range(layers - 1)
+        )
+
+    def forward(self, *observations: Tensor) -> Tensor:
+        parts = []
+        for layer, divisor, x in zip(self.first, self.divisors, observations, strict=True):
+            x = x.float().reshape(x.shape[0], layer.in_features)
+            parts.append(layer(x / divisor if 10 < divisor < 1e6 else x))
+        y: Tensor = functools.reduce(torch.add, parts).tanh()
+        for layer in self.rest:
+            y = layer(y).tanh()
+        return y
+
+
+def _orthogonal(layer: nn.Linear, gain: float) -> nn.Linear:
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.zeros_(layer.bias)
+    return layer

@@ -30,14 +30,15 @@ class Sender final : public Actor {
   Sender(std::int64_t number, int rows, int channels, std::atomic<int>& answers)
       : ticket_(number * kRowsPerActor - 1), left_(rows), channels_(channels), answers_(answers) {}
 
-  int advance() override {
-    if (left_-- == 0) return kDone;
-    return static_cast<int>(++ticket_ % channels_);
+  Request advance() override {
+    return {left_-- == 0 ? Request::kDone : static_cast<int>(++ticket_ % channels_)};
   }
-  void write(Row inputs) override { inputs.get<std::int64_t>()[0] = ticket_; }
-  void read(Row replies) override {
-    require(replies.get<std::int64_t>()[0] == -ticket_ - 1, "ticket {} got another's answer",
-            ticket_);
+  void write(const Slice& slice) override {
+    *slice.batch.inputs.data<std::int64_t>(0, slice.first) = ticket_;
+  }
+  void read(const Slice& slice) override {
+    require(*slice.batch.replies.data<std::int64_t>(0, slice.first) == -ticket_ - 1,
+            "ticket {} got another's answer", ticket_);
     ++answers_;
   }
 
@@ -50,9 +51,9 @@ class Sender final : public Actor {
 
 // Never needs a model, and never ends.
 struct Busy final : Actor {
-  int advance() override { return kYield; }
-  void write(Row /*inputs*/) override {}
-  void read(Row /*replies*/) override {}
+  Request advance() override { return {Request::kYield}; }
+  void write(const Slice& /*slice*/) override {}
+  void read(const Slice& /*slice*/) override {}
 };
 
 class ContextTest : public testing::Test {
@@ -159,7 +160,7 @@ TEST_F(ContextTest, ATimeOutSendsABatchThatBusyWorkersWouldHold) {
     Actors actors = senders(3, 1);
     actors.push_back(std::make_unique<Busy>());
     Context context({spec}, std::move(actors), 1);
-    const Batch* batch = context.next(timeout == 0ms ? Context::Duration(50ms) : Context::kForever);
+    const Batch* batch = context.next(timeout == 0ms ? Seconds(50ms) : Context::kForever);
     EXPECT_EQ(batch != nullptr ? batch->rows : 0, timeout == 0ms ? 0 : 3);
   }
 }

@@ -153,7 +153,7 @@ TEST(ModelEvaluator, TakesNewWeightsWhileGamesRun) {
                       {.threads = 2, .batch_size = 4, .cache_megabytes = 1}, [](auto&&) {});
   for (int seed = 1; run->counts().jobs < 10; ++seed) {
     evaluator->set_model(std::make_shared<Model>(random_file(seed)));
-    ASSERT_FALSE(run->wait(Context::Duration(0.001)));
+    ASSERT_FALSE(run->wait(Seconds(0.001)));
   }
   // Poisoned weights show that the games really use the newest.
   ModelFile poisoned = random_file(0);

@@ -51,7 +51,7 @@ def test_a_resumed_run_starts_from_exactly_what_was_saved(tmp_path):
     saved = checkpoint()
     # Another seed makes other layouts, which the checkpoint must replace.
     config = small(tmp_path, channels=32, density=0.5, seed=5)
-    learner = alphazero.Learner(config, elf.Game(SMALL.game), None)
+    learner = alphazero.Learner(config, None)
     with RunFolder(tmp_path, "alphazero", SMALL.game) as folder:
         learner.restore(folder.load())
         learner.save(folder)

@@ -90,7 +90,7 @@ TEST(SelfPlay, ANaNStopsTheRunWithItsCause) {
 TEST(SelfPlay, AnEndlessRunStops) {
   const auto run = start_self_play(GameType("connect4"), Agent::uniform(),
                                    {.simulations = Search::kMaxSimulations}, {}, [](auto&&) {});
-  EXPECT_FALSE(run->wait(Context::Duration(0.02)));
+  EXPECT_FALSE(run->wait(Seconds(0.02)));
   run->stop();
   EXPECT_TRUE(run->wait());
 }
@@ -134,8 +134,8 @@ MatchResult match(const Agent& first, const Agent& second, const MatchOptions& o
 
 TEST(Match, SearchBeatsRandomPlayFromEitherSide) {
   const MatchOptions options{.games = 30, .simulations = 100};
-  EXPECT_GE(match(Agent::rollout(), Agent::random(), options, 2).wins, 28);
-  EXPECT_GE(match(Agent::random(), Agent::rollout(), options, 2).losses, 28);
+  EXPECT_GE(match(Agent::rollout(), Agent::scripted("random"), options, 2).wins, 28);
+  EXPECT_GE(match(Agent::scripted("random"), Agent::rollout(), options, 2).losses, 28);
 }
 
 TEST(Match, EqualPlayersShareEachOpeningFromBothSeats) {

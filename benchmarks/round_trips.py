@@ -1,0 +1,40 @@
+"""Rows a second that go from a trivial game to Python and back."""
+
+import argparse
+import time
+
+import numpy as np
+
+import elf
+
+
+def rate(games: int, batch_size: int, threads: int) -> float:
+    channels = {"actor": elf.Channel(batch_size, replies=["action"])}
+    with elf.Context("echo", games, channels, threads=threads) as context:
+        end = time.monotonic() + 2
+        for batch in context:
+            batch.reply(action=np.bitwise_xor(batch["last"], 1))
+            if time.monotonic() > end:
+                break
+        return context.counters().channels["actor"].rate
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    print("| Games | Batch | One worker | Two workers |\n|---|---|---|---|")
+    for games, batch_size in ((16, 16), (1024, 128), (1024, 1024), (4096, 1024), (100_000, 4096)):
+        one, two = (rate(games, batch_size, threads) / 1e6 for threads in (1, 2))
+        print(f"| {games:,} | {batch_size:,} | {one:.3g} million | {two:.3g} million |")
+
+    start = time.monotonic()
+    with elf.Context("cartpole", 100_000, {"all": elf.Channel(100_000, replies="action")}) as many:
+        batch = many.next()
+        assert batch is not None
+        print(f"{batch.size:,} games gave their first frames in {time.monotonic() - start:.3f} s.")
+        used = time.process_time()
+        time.sleep(2)
+        print(f"Idle for 2 s, they used {time.process_time() - used:.4f} s of CPU.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "elf_core/action_space.h"
+
+namespace elf {
+
+// The meaning of a policy's output: a logit for each choice, then a mean for each number, then the
+// log of each one's deviation. All the slots of an action are independent.
+//
+// A number is Gaussian, on a scale on which its bounds are -1 and 1, and is then clipped. A bound
+// has the probability of all that lies beyond it, so the action that the game got is enough to
+// score it. The entropy is that of the unclipped Gaussian.
+//
+// A null `legal` allows every choice.
+class ActionDistribution {
+ public:
+  struct Score {
+    float log_prob = 0;
+    float entropy = 0;
+  };
+
+  explicit ActionDistribution(const GameSpec& spec) : space_(spec) {}
+
+  const ActionSpace& space() const { return space_; }
+  int size() const { return space_.mask_size() + 2 * static_cast<int>(space_.reals().size()); }
+
+  // Returns the log-probability. With a null `rng`, takes the likeliest choices and the means.
+  float sample(const float* policy, const std::uint8_t* legal, Rng* rng, Decision decision) const;
+
+  Score score(const float* policy, const std::uint8_t* legal, const Action& action) const;
+  // Writes the gradient of weights.log_prob * log_prob + weights.entropy * entropy.
+  void gradient(const float* policy, const std::uint8_t* legal, const Action& action, Score weights,
+                float* out) const;
+
+ private:
+  ActionSpace space_;
+};
+
+}  // namespace elf

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "elf_core/game.h"
+
+namespace elf {
+
+// The actions of many seats, with a row for each.
+struct Actions {
+  const std::int32_t* choices = nullptr;
+  const float* reals = nullptr;
+};
+
+// A game's action parts laid out flat: one slot for each choice or number of an action.
+class ActionSpace {
+ public:
+  struct Choice {
+    std::string part;
+    int offset;  // In the legal mask.
+    int size;
+  };
+
+  struct Real {
+    std::string part;
+    float low;
+    float high;
+  };
+
+  struct Fault {
+    int row;
+    std::string text;
+  };
+
+  explicit ActionSpace(const GameSpec& spec);
+
+  const std::vector<Choice>& choices() const { return choices_; }
+  const std::vector<Real>& reals() const { return reals_; }
+  int mask_size() const { return mask_size_; }
+
+  // The first of `rows` rows of choices that is out of range or illegal. `legal` has a mask a row,
+  // or is null if all is legal. Rows for which `wanted` is 0 may hold anything.
+  std::optional<Fault> find_illegal(const std::int32_t* choices, const std::uint8_t* legal,
+                                    const std::uint8_t* wanted, int rows) const;
+  // The same for numbers that are not finite.
+  std::optional<Fault> find_non_finite(const float* reals, const std::uint8_t* wanted,
+                                       int rows) const;
+  void clip(float* reals, int rows) const;
+
+  // Each legal choice is equally likely. Numbers are uniform, or from -1 to 1 if unbounded.
+  void draw(const std::uint8_t* legal, Rng& rng, Decision decision) const;
+
+ private:
+  std::vector<Choice> choices_;
+  std::vector<Real> reals_;
+  int mask_size_;
+};
+
+// Room for one action of each player of a game.
+class JointAction {
+ public:
+  explicit JointAction(const GameSpec& spec);
+  JointAction(const JointAction&) = delete;
+  JointAction& operator=(const JointAction&) = delete;
+  ~JointAction() = default;
+
+  Decision of(int player);
+  void set(int player, const Action& action);
+  std::span<const Action> all() const { return actions_; }
+
+ private:
+  std::vector<std::int32_t> choices_;
+  std::vector<float> reals_;
+  std::vector<Action> actions_;
+};
+
+}  // namespace elf

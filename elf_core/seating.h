@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "elf_core/registry.h"
+
+namespace elf {
+
+// Picks actions without a model: "random", or one of the game's own scripts.
+class Script {
+ public:
+  // Throws if the game has no script of that name.
+  Script(const GameType& type, std::string_view name);
+
+  void decide(const Game& game, int player, Rng& rng, Decision decision);
+
+ private:
+  static constexpr int kRandom = -1;
+
+  ActionSpace space_;
+  int index_ = kRandom;
+  std::vector<std::uint8_t> legal_;
+};
+
+// The same game, with its players' seats rotated by an amount that each episode's seed decides.
+GameType with_shuffled_seats(const GameType& type);
+
+// The game for one player, in a seat that each episode's seed decides. A script plays the others,
+// and a step runs to the player's next decision.
+GameType against_script(const GameType& type, const std::string& script);
+
+}  // namespace elf

@@ -1,0 +1,96 @@
+// CartPole: push a cart left or right to keep a pole upright (Barto, Sutton and Anderson, 1983).
+// The constants, the Euler step and the limits are those of Gymnasium's CartPole-v1.
+
+#include <cmath>
+#include <numbers>
+
+#include "elf_core/registry.h"
+
+namespace elf {
+namespace {
+
+constexpr double kGravity = 9.8;
+constexpr double kPoleMass = 0.1;
+constexpr double kTotalMass = 1.1;
+constexpr double kHalfLength = 0.5;
+constexpr double kForce = 10;
+constexpr double kSeconds = 0.02;
+constexpr double kMaxPlace = 2.4;
+constexpr double kMaxAngle = 12 * std::numbers::pi / 180;
+
+// Taylor series, which are within 1e-12 up to kMaxAngle, and much quicker than the library's.
+double sine(double x) {
+  const double square = x * x;
+  const double fourth = square * square;
+  return x * ((1 - square * (1.0 / 6)) +
+              fourth * (1.0 / 120 - square * (1.0 / 5040) + fourth * (1.0 / 362880)));
+}
+
+double cosine(double x) {
+  const double square = x * x;
+  const double fourth = square * square;
+  return (1 - square * 0.5) + fourth * (1.0 / 24 - square * (1.0 / 720) + fourth * (1.0 / 40320));
+}
+
+class CartPole final : public Game {
+ public:
+  explicit CartPole(Options& options)
+      : max_steps_(options.integer("max_steps", 500, 1, 1 << 30, "the time limit")) {}
+
+  GameSpec spec() const override {
+    return {.max_steps = max_steps_,
+            .observations = {{"pole", DType::kFloat32, {4}}},
+            .actions = {{"push", 2}}};
+  }
+
+  void reset(std::uint64_t seed) override {
+    Rng rng(seed);
+    for (double* value : {&place_, &speed_, &angle_, &spin_}) *value = rng.uniform() * 0.1F - 0.05F;
+    steps_ = 0;
+    status_ = Status::kRunning;
+  }
+
+  Status status() const override { return status_; }
+
+  void observe(int /*player*/, Row row) const override {
+    float* out = row.get<float>().data();
+    for (const double value : {place_, speed_, angle_, spin_}) *out++ = static_cast<float>(value);
+  }
+
+  void step(std::span<const Action> actions, std::span<float> rewards) override {
+    constexpr double kShare = kPoleMass / kTotalMass;
+    const double sin = sine(angle_);
+    const double cos = cosine(angle_);
+    const double push = kForce / kTotalMass * (2 * actions[0].choices[0] - 1) +
+                        kShare * kHalfLength * spin_ * spin_ * sin;
+    const double turn =
+        (kGravity * sin - cos * push) / (kHalfLength * 4 / 3 - kHalfLength * kShare * cos * cos);
+    place_ += kSeconds * speed_;
+    speed_ += kSeconds * (push - kShare * kHalfLength * cos * turn);
+    angle_ += kSeconds * spin_;
+    spin_ += kSeconds * turn;
+    rewards[0] = 1;
+    if (++steps_ == max_steps_) status_ = Status::kTruncated;
+    if (std::abs(place_) > kMaxPlace || std::abs(angle_) > kMaxAngle) status_ = Status::kTerminated;
+  }
+
+  std::string text() const override {
+    return "cart at " + std::to_string(place_) + ", pole at " + std::to_string(angle_) + '\n';
+  }
+
+  std::unique_ptr<Game> clone() const override { return std::make_unique<CartPole>(*this); }
+
+ private:
+  double place_ = 0;
+  double speed_ = 0;
+  double angle_ = 0;
+  double spin_ = 0;
+  int steps_ = 0;
+  int max_steps_;
+  Status status_ = Status::kRunning;
+};
+
+const Registration<CartPole> kRegistration("cartpole", "Keep a pole upright on a cart");
+
+}  // namespace
+}  // namespace elf

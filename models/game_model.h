@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "collectors/channel.h"
+#include "models/model.h"
+
+namespace elf {
+
+// A model that fits a game, and that can be replaced while games use it.
+//
+// It takes the game's observations, in any dtype, and returns a policy (see ActionDistribution) and
+// a value: under the keys "policy" and "value", or as its first two outputs. A recurrent model also
+// takes its state, last, and returns the next one third or as "state".
+class GameModel {
+ public:
+  struct Outputs {
+    Tensor policy;
+    Tensor value;
+    Tensor state;  // Empty unless it is recurrent.
+  };
+
+  // Both throw if the model was made for another game, or does not fit this one.
+  GameModel(GameType type, std::shared_ptr<const Model> model);
+  void set(std::shared_ptr<const Model> model);
+
+  const GameType& type() const { return type_; }
+  // The row shape of the state, which `set` cannot change.
+  const std::optional<Shape>& state_shape() const { return state_shape_; }
+
+  // The model's inputs are the first keys of the batch.
+  Outputs run(const Batch& batch) const;
+
+ private:
+  GameType type_;
+  std::optional<Shape> state_shape_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Model> model_;
+};
+
+}  // namespace elf

@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "elf_core/error.h"
+#include "python/bindings/bindings.h"
+
+namespace elf::python {
+namespace {
+
+// By kind and size, since asking NumPy for a dtype's name takes microseconds.
+std::optional<DType> dtype_of(const py::array& array) {
+  const py::dtype dtype = array.dtype();
+  if (dtype.byteorder() == '>') return std::nullopt;
+  const auto is = [&](char kind, int size) {
+    return dtype.kind() == kind && dtype.itemsize() == size;
+  };
+  if (is('f', 4)) return DType::kFloat32;
+  if (is('i', 8)) return DType::kInt64;
+  if (is('i', 4)) return DType::kInt32;
+  if (is('u', 1)) return DType::kUint8;
+  if (is('b', 1)) return DType::kBool;
+  if (is('f', 8)) return DType::kFloat64;
+  return std::nullopt;
+}
+
+// Returns whether every number fits.
+template <class From, class To>
+bool convert(const From* from, std::int64_t count, To* to) {
+  if constexpr (std::is_floating_point_v<To> || std::is_same_v<From, To>) {
+    std::copy_n(from, count, to);
+    return true;
+  } else if constexpr (std::is_integral_v<From>) {
+    // A number fits if its distance from the least has no bit above the range's.
+    using Limits = std::numeric_limits<To>;
+    std::uint64_t distances = 0;
+    for (std::int64_t index = 0; index < count; ++index) {
+      to[index] = static_cast<To>(from[index]);
+      distances |= static_cast<std::uint64_t>(from[index]) - Limits::min();
+    }
+    return distances <= static_cast<std::uint64_t>(Limits::max()) - Limits::min();
+  }
+  return false;
+}
+
+}  // namespace
+
+py::dtype numpy_dtype(DType dtype) {
+  if (dtype == DType::kBool) return py::dtype::of<bool>();
+  return visit_dtype(dtype, []<class T>(T) { return py::dtype::of<T>(); });
+}
+
+py::array view_of(const Tensor& tensor, Shape shape, Shape strides) {
+  using Owner = std::shared_ptr<std::byte>;
+  const py::capsule owner(new Owner(tensor.memory),
+                          [](void* held) { delete static_cast<Owner*>(held); });
+  return {numpy_dtype(tensor.dtype), std::move(shape), std::move(strides), tensor.memory.get(),
+          owner};
+}
+
+Shape strides_of(DType dtype, const Shape& shape) {
+  Shape strides(shape.size());
+  auto stride = static_cast<std::int64_t>(dtype_size(dtype));
+  for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) strides[axis] = stride;
+  return strides;
+}
+
+py::array to_numpy(const Tensor& tensor) {
+  return view_of(tensor, tensor.shape, strides_of(tensor.dtype, tensor.shape));
+}
+
+py::dict to_numpy(const Table& table) {
+  py::dict arrays;
+  for (std::size_t key = 0; key < table.specs().size(); ++key) {
+    arrays[py::str(table.specs()[key].name)] = to_numpy(table.tensors()[key]);
+  }
+  return arrays;
+}
+
+Tensor borrow(const py::array& array) {
+  require((array.flags() & py::array::c_style) != 0, "the array is not contiguous");
+  const std::optional<DType> dtype = dtype_of(array);
+  auto* data = static_cast<std::byte*>(const_cast<void*>(array.data()));
+  return {dtype ? *dtype : parse_dtype(std::string(py::str(array.dtype()))),
+          Shape(array.shape(), array.shape() + array.ndim()),
+          std::shared_ptr<std::byte>(std::shared_ptr<void>(), data)};
+}
+
+Tensor copy_of(const py::array& array) {
+  const py::array contiguous = py::array::ensure(array, py::array::c_style);
+  const Tensor view = borrow(contiguous);
+  return view.converted(view.dtype);
+}
+
+void copy_numbers(const py::handle& numbers, DType dtype, std::span<const std::int64_t> shape,
+                  void* to) {
+  const bool is_torch = !py::isinstance<py::array>(numbers) && py::hasattr(numbers, "detach");
+  py::array array = py::array::ensure(
+      is_torch ? numbers.attr("numpy")(py::arg("force") = true) : numbers.cast<py::object>(),
+      py::array::c_style);
+  const char kind = array ? array.dtype().kind() : 'O';
+  require(std::string_view("biuf").find(kind) != std::string_view::npos,
+          "it is not an array of numbers");
+  const std::span<const py::ssize_t> given(array.shape(), array.ndim());
+  const auto above_one = std::views::filter([](std::int64_t size) { return size != 1; });
+  if (!std::ranges::equal(given | above_one, shape | above_one)) {
+    fail("its shape is {}, not {}", shape_text(given), shape_text(shape));
+  }
+  if (!dtype_of(array)) array = array.attr("astype")(kind == 'f' ? "float64" : "int64");
+  const bool fits = visit_dtype(dtype_of(array).value_or(dtype), [&]<class From>(From) {
+    return visit_dtype(dtype, [&]<class To>(To) {
+      return convert(static_cast<const From*>(array.data()), array.size(), static_cast<To*>(to));
+    });
+  });
+  require(fits, "it holds {} for {}",
+          kind == 'f' ? "floats, which are unfit" : "a number that is too large",
+          dtype_name(dtype));
+}
+
+FreshArrays::FreshArrays(const std::vector<TensorSpec>& specs, std::optional<std::int64_t> rows)
+    : specs_(specs) {
+  for (const TensorSpec& spec : specs) {
+    Shape shape;
+    shape.reserve(spec.shape.size() + 1);
+    if (rows) shape.push_back(*rows);
+    shape.insert(shape.end(), spec.shape.begin(), spec.shape.end());
+    py::array& array = arrays_.emplace_back(numpy_dtype(spec.dtype), std::move(shape));
+    columns_.push_back({static_cast<std::byte*>(array.mutable_data()),
+                        static_cast<std::size_t>(array.nbytes() / rows.value_or(1))});
+  }
+}
+
+py::object FreshArrays::result() const {
+  if (arrays_.size() == 1) return arrays_[0];
+  const py::dict named;
+  for (std::size_t key = 0; key < specs_.size(); ++key) {
+    named[py::str(specs_[key].name)] = arrays_[key];
+  }
+  return named;
+}
+
+}  // namespace elf::python

@@ -1,0 +1,280 @@
+"""What PPO and IMPALA share: a compiled policy plays in C++, and Python learns from its frames."""
+
+import abc
+import collections
+import contextlib
+import dataclasses
+import random
+import statistics
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from elf import run_folder, training
+from elf._native import Batch, Error, Game
+from elf.context import Channel, Context
+from elf.evaluation import evaluate
+from elf.monitor import Monitor
+from elf.networks import PolicyNetwork
+from elf.opponents import Pool
+from elf.rollouts import Frames, Scorer, Scores, advantages
+
+# Larger batches are taken in parts of this many frames, whose activations stay in cache.
+CHUNK_FRAMES = 2048
+EPISODES_JUDGED = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class Config(training.Config):
+    POSITIVE = ("num_games", "horizon", "hidden", "max_gradient", "pool_size", "pool_interval")
+    SHARES = ("gamma", "trace_decay", "density")
+
+    until_return: float | None = None
+    """Stop once the greedy policy's mean over 100 fresh episodes is clearly this or more."""
+    until_steps: int | None = None
+    """Stop once the run has this many steps. The cooldown then follows steps too."""
+
+    hidden: int = 64
+    """The width of the default network."""
+    layers: int = 2
+    """Its hidden layers."""
+    density: float = 1.0
+    """The share of weight blocks that it keeps between hidden layers."""
+    recurrent: bool = False
+    """Give it a memory."""
+
+    opponent: str = "self"
+    """With several players: `self`, `pool` for past versions, `random`, or a script of the game."""
+    pool_size: int = 20
+    """The most past versions kept."""
+    pool_interval: int = 50
+    """Batches between two past versions."""
+
+    num_games: int = 64
+    """How many run side by side."""
+    horizon: int = 32
+    """Steps of each game in a batch."""
+    gamma: float = 0.99
+    """The discount for each step."""
+    trace_decay: float = 0.95
+    """Lambda: how far an advantage looks ahead before it trusts the value."""
+    learning_rate: float = 0.002
+    """Adam's."""
+    value_weight: float = 0.5
+    """Of the value loss, beside the policy loss."""
+    entropy_weight: float = 0.003
+    """Of the bonus for an undecided policy."""
+    max_gradient: float = 0.5
+    """A longer gradient is cut to this length."""
+
+
+class Learner(training.Learner):
+    """`steps` counts the decisions that were learnt from, and `games` their finished episodes."""
+
+    config: Config
+    lockstep: ClassVar[bool]  # Whether the games wait for each update.
+
+    def __init__(self, config: Config, network: nn.Module | None) -> None:
+        game = Game(config.game)
+        self.opponent = config.opponent.lower()
+        self.script = None if self.opponent in ("self", "pool") else self.opponent
+        if self.script:
+            self.arena = game.against(self.script)
+        elif self.opponent == "pool" and game.players == 1:
+            raise Error(f"{game.name} has one player, and so no opponent")
+        else:
+            self.arena = game.shuffled() if self.opponent == "pool" else game
+        if network is None:
+            with training.seeded(config.seed):
+                network = PolicyNetwork(
+                    game, config.hidden, config.layers, config.density, recurrent=config.recurrent
+                )
+        self.score = Scorer(game, network)
+        self._parameters = [p for p in network.parameters() if p.requires_grad]
+        adam = torch.optim.Adam(self._parameters, config.learning_rate, eps=1e-5, fused=True)
+        example = [torch.from_numpy(np.zeros((2, *s.shape), s.dtype)) for s in game.observations]
+        example += [torch.zeros(2, self.score.state_size)] if self.score.state_size else []
+        super().__init__(config, game, network, {"adam": adam}, example)
+
+        self.games = 0
+        self.batches = 0
+        self.pool = Pool(config.pool_size)
+        self.returns: collections.deque[float] = collections.deque(maxlen=EPISODES_JUDGED)
+        self._mean_square_return = 0.0
+        self._judged_return: float | None = None
+        self._next_judgement = 0.0
+
+    @abc.abstractmethod
+    def rows_in_batch(self, players: int) -> int:
+        """Given how many players are learnt from, over all the games."""
+
+    @abc.abstractmethod
+    def update(self, frames: Frames) -> Iterator[dict[str, float]]:
+        """Learns from `horizon` + 1 frames of each player, and yields after each `descend`."""
+
+    @contextlib.contextmanager
+    def playing(self, threads: int) -> Iterator[None]:
+        config, model = self.config, self.current_model()
+        learning_threads = threads if self.lockstep else max(threads // 2, 1)
+        if sum(p.numel() for p in self._parameters) < 100_000:
+            learning_threads = 1  # Sharing such small products costs more than it saves.
+        self._threads = threads if self.lockstep else max(threads - learning_threads, 1)
+        learners = [0] if self.opponent == "pool" else range(self.arena.players)
+        keys = [*self.score.keys, "reward", "terminated", "truncated", "log_prob", "value"]
+        channels = {
+            "actor": Channel(256, model=model, players=learners),
+            "train": Channel(
+                self.rows_in_batch(config.num_games * len(learners)),
+                [*keys, "game", "player", "episode_return"],
+                history=config.horizon + 1,
+                overlap=1,
+                players=learners,
+                lockstep=self.lockstep,
+                collectors=1 if self.lockstep else 2,
+            ),
+        }
+        if self.opponent == "pool":
+            channels["opponent"] = Channel(256, model=model, players=range(1, self.arena.players))
+        self._first_step = self.steps
+        self.finished = self.steps >= (config.until_steps or np.inf)
+        seed = self.draw_seed("games")
+        self._context = Context(
+            self.arena, config.num_games, channels, threads=self._threads, seed=seed
+        )
+        with self._context, training.torch_threads(learning_threads):
+            yield
+
+    def advance(self, monitor: Monitor) -> None:
+        if (batch := self._context.next(0.1)) is None:
+            return
+        frames = self._read(batch)
+        if not self.lockstep:
+            batch.reply()
+        share_done = monitor.share_done
+        if limit := self.config.until_steps:
+            share_done = max(
+                share_done, (self.steps - self._first_step) / (limit - self._first_step)
+            )
+        rate = self.rate(share_done)
+        self.optimisers["adam"].param_groups[0]["lr"] = rate * self.config.learning_rate
+        for figures in self.update(frames):
+            monitor.record(figures)
+            if not monitor.running:
+                break
+        monitor.record({"rate": rate})
+        self.steps += int(frames["counts"].sum())
+        self.batches += 1
+        self._publish()
+        self._judge(monitor)
+        if self.lockstep:
+            batch.reply()
+
+    def _read(self, batch: Batch) -> Frames:
+        """Copies the batch, in an order that does not depend on which thread came first."""
+        order = np.lexsort((batch["player"][0], batch["game"][0]))
+        frames = Frames({key: batch[key] for key in batch.keys()}).take(order)  # noqa: SIM118
+        ended = frames["terminated"] | frames["truncated"]
+        # The last frames are also the next batch's first, and are learnt from there.
+        frames["counts"] = ~ended
+        frames["counts"][-1] = False
+        finals = ended[1:] & (frames["player"][1:] == 0)
+        self.games += int(finals.sum())
+        self.returns.extend(frames["episode_return"][1:][finals][-EPISODES_JUDGED:].tolist())
+
+        # Large rewards are scaled down, so that the same settings suit every game.
+        sums, _ = advantages(frames, np.zeros_like(frames["reward"]), self.config.gamma, 1)
+        self.require_finite("the games' reward", mean_square := float(np.square(sums).mean()))
+        self._mean_square_return += (mean_square - self._mean_square_return) / (self.batches + 1)
+        frames["reward"] /= max(self._mean_square_return**0.5, 1)
+        return frames
+
+    def descend(
+        self, frames: Frames, losses: Callable[[Frames, Scores], tuple[Tensor, Tensor]]
+    ) -> dict[str, float]:
+        """One step of Adam. `losses` gives each frame's policy loss and value target."""
+        config, adam = self.config, self.optimisers["adam"]
+        count = max(int(frames["counts"].sum()), 1)
+        factors = torch.tensor([1, config.value_weight, -config.entropy_weight])
+        totals = torch.zeros(3)
+        for chunk in frames.split(CHUNK_FRAMES):
+            scores = self.score(chunk)
+            policy_loss, targets = losses(chunk, scores)
+            terms = torch.stack([policy_loss, (scores.value - targets).square(), scores.entropy])
+            weights = chunk.tensor("counts") / count
+            terms.backward(factors[:, None, None] * weights)
+            totals += terms.detach().flatten(1) @ weights.flatten()
+        length = nn.utils.clip_grad_norm_(self._parameters, config.max_gradient, foreach=True)
+        self.require_finite("the gradient", length.item())
+        adam.step()
+        adam.zero_grad()
+        return dict(zip(("loss/policy", "loss/value", "entropy"), totals.tolist(), strict=True))
+
+    def _publish(self) -> None:
+        model = self.current_model()
+        self._context.set_model("actor", model)
+        if self.opponent == "pool":
+            chance = random.Random(self.draw_seed("pool"))
+            if self.batches % self.config.pool_interval == 0:
+                self.pool.add(self.network, chance)
+            self._context.set_model("opponent", self.pool.draw(model, chance))
+
+    def _judge(self, monitor: Monitor) -> None:
+        self.finished = self.steps >= (self.config.until_steps or np.inf)
+        start = monitor.seconds
+        if self.config.until_return is None or start < self._next_judgement:
+            return
+        returns = evaluate(
+            self.game,
+            self._model,
+            EPISODES_JUDGED,
+            opponent=self.script,
+            seed=self.draw_seed("judge"),
+            threads=self._threads,
+            keep_going=lambda: monitor.running,
+        ).astype(float)
+        if np.isnan(returns).any():
+            return
+        self._judged_return = float(returns.mean())
+        monitor.record({"return/greedy": self._judged_return})
+        # With a margin of two standard errors, since the first to pass would be a lucky one.
+        margin = 2 * returns.std() / EPISODES_JUDGED**0.5
+        self.finished |= self._judged_return - margin >= self.config.until_return
+        self._next_judgement = monitor.seconds + 4 * (monitor.seconds - start)
+
+    def status(self, monitor: Monitor) -> str:
+        speed = (self.steps - self._first_step) / monitor.seconds
+        monitor.record({"games/played": self.games, "games/steps_per_second": speed})
+        line = f"{self.games:,} games, {self.steps:,} steps ({speed:,.0f}/s)"
+        if not self.returns:
+            return line
+        monitor.record({"return/training": (mean := statistics.fmean(self.returns))})
+        return f"{line}, return {mean:.4g}"
+
+    def result(self, seconds: float, model: Path) -> training.Result:
+        mean_return = self._judged_return
+        if mean_return is None and self.returns:
+            mean_return = statistics.fmean(self.returns)
+        return training.Result(seconds, self.steps, self.games, mean_return, model)
+
+    def checkpoint(self) -> run_folder.Checkpoint:
+        checkpoint = super().checkpoint()
+        checkpoint.tensors["pool"] = self.pool.tensors()
+        checkpoint.counters |= {
+            "games": self.games,
+            "batches": self.batches,
+            "returns": list(self.returns),
+            "mean_square_return": self._mean_square_return,
+        }
+        return checkpoint
+
+    def restore(self, checkpoint: run_folder.Checkpoint) -> None:
+        super().restore(checkpoint)
+        counters = checkpoint.counters
+        self.pool.restore(checkpoint.tensors.get("pool", {}))
+        self.games, self.batches = counters["games"], counters["batches"]
+        self.returns.extend(counters["returns"])
+        self._mean_square_return = counters["mean_square_return"]

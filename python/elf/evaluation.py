@@ -1,0 +1,42 @@
+"""How well a policy plays."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from elf._games import for_one_player
+from elf._native import Game
+from elf.context import Channel, Context
+
+if TYPE_CHECKING:
+    from elf.model import Model
+
+
+def evaluate(
+    game: Game | str,
+    model: "Model",
+    episodes: int = 100,
+    *,
+    greedy: bool = True,
+    opponent: str | None = None,
+    seed: int = 0,
+    threads: int = 0,
+    keep_going: Callable[[], bool] = lambda: True,
+) -> NDArray[np.float32]:
+    """The return of each of `episodes` fresh episodes, or NaN if `keep_going` cut it short.
+
+    In a game for several players, the script `opponent` plays the others; by default `random`.
+    """
+    keys = ["game", "episode_return", "terminated", "truncated"]
+    channels = {"actor": Channel(64, model=model, greedy=greedy), "frames": Channel(16384, keys)}
+    game = for_one_player(game, opponent)
+    with Context(game, episodes, channels, episodes=1, seed=seed, threads=threads) as context:
+        returns = np.full(episodes, np.nan, np.float32)
+        while not context.done and keep_going():
+            if (batch := context.next(0.1)) is not None:
+                ended = batch["terminated"] | batch["truncated"]
+                returns[batch["game"][ended]] = batch["episode_return"][ended]
+                batch.reply()
+    return returns

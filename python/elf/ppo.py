@@ -1,0 +1,64 @@
+"""Proximal policy optimisation (Schulman et al., 2017). The games wait while it learns."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from elf import actor_critic, training
+from elf.rollouts import Frames, Scores, advantages
+
+
+@dataclasses.dataclass(frozen=True)
+class Config(actor_critic.Config):
+    """Train an agent with PPO. The same command resumes a run."""
+
+    POSITIVE = (*actor_critic.Config.POSITIVE, "epochs", "minibatch", "clip")
+
+    epochs: int = 4
+    """Passes over each batch."""
+    minibatch: int = 512
+    """Frames in each step of Adam."""
+    clip: float = 0.2
+    """An action's probability gains nothing from moving further than this share."""
+
+
+def train(config: Config, network: nn.Module | None = None) -> training.Result:
+    """Trains for `config.minutes`, and keeps the model file in `config.out` current."""
+    return training.run(Learner(config, network))
+
+
+class Learner(actor_critic.Learner):
+    config: Config
+    algorithm = "ppo"
+    lockstep = True
+
+    def rows_in_batch(self, players: int) -> int:
+        return players
+
+    def update(self, frames: Frames) -> Iterator[dict[str, float]]:
+        config = self.config
+        gains, targets = advantages(frames, frames["value"], config.gamma, config.trace_decay)
+        samples = Frames(
+            {key: frames[key][:-1] for key in (*self.score.keys, "log_prob", "counts")}
+        )
+        if (counted := gains[samples["counts"]]).size > 1:
+            gains = (gains - counted.mean()) / (counted.std() + 1e-8)
+        samples.update(advantage=gains, target=targets)
+        if not self.score.state_size:
+            samples = samples.unchained()
+
+        chance = np.random.default_rng(self.draw_seed("minibatches"))
+        for _ in range(config.epochs):
+            for minibatch in samples.take(chance.permutation(samples.width)).split(
+                config.minibatch
+            ):
+                yield self.descend(minibatch, self._losses)
+
+    def _losses(self, frames: Frames, scores: Scores) -> tuple[Tensor, Tensor]:
+        ratio = (scores.log_prob - frames.tensor("log_prob")).exp()
+        clipped = ratio.clamp(1 - self.config.clip, 1 + self.config.clip)
+        loss = -frames.tensor("advantage")
+        return torch.maximum(loss * ratio, loss * clipped), frames.tensor("target")
