@@ -5,7 +5,9 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 
@@ -33,8 +35,16 @@ class Contest:
     def run(self, name: str, *arguments: Any) -> Any:
         """None, after saying why, if the contender is not installed."""
         python = self._pythons.get(name, sys.executable)
-        command = [python, sys.argv[0], "--contender", name, json.dumps(arguments)]
-        done = subprocess.run(command, capture_output=True, text=True)
+        script = Path(sys.argv[0]).absolute()
+        command = [
+            str(Path(python).absolute()),
+            str(script),
+            "--contender",
+            name,
+            json.dumps(arguments),
+        ]
+        with tempfile.TemporaryDirectory() as folder:  # Some leave files where they run.
+            done = subprocess.run(command, capture_output=True, text=True, cwd=folder)
         if done.returncode == 0:
             return json.loads(done.stdout.splitlines()[-1])
         if "ModuleNotFoundError" not in done.stderr:

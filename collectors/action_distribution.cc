@@ -26,11 +26,12 @@ class Softmax {
     for (int index = 0; index < size_; ++index) {
       total_ += weights_[index] = std::exp(weights_[index] - top);
     }
+    share_ = 1 / total_;
     log_total_ = top + std::log(total_);
   }
 
   int likeliest() const { return likeliest_; }
-  float probability(int index) const { return weights_[index] / total_; }
+  float probability(int index) const { return weights_[index] * share_; }
   float log_prob(int index) const { return logits_[index] - log_total_; }
   // p log p, which is 0 for a choice that cannot be.
   float term(int index) const {
@@ -57,6 +58,7 @@ class Softmax {
   float* weights_;
   int likeliest_ = 0;
   float total_ = 0;
+  float share_;
   float log_total_;
 };
 
@@ -73,8 +75,9 @@ class ClippedGaussian {
       : low_(space.reals()[slot].low),
         high_(space.reals()[slot].high),
         mean_(policy[space.mask_size() + slot]),
-        log_deviation_(policy[space.mask_size() + space.reals().size() + slot]),
-        deviation_(std::exp(log_deviation_)) {
+        deviation_(ActionDistribution::kLeastDeviation +
+                   std::exp(policy[space.mask_size() + space.reals().size() + slot])),
+        log_deviation_(std::log(deviation_)) {
     if (!std::isfinite(high_ - low_) || high_ == low_) return;
     radius_ = (high_ - low_) / 2;
     centre_ = low_ + radius_;
@@ -89,6 +92,8 @@ class ClippedGaussian {
     return std::clamp(centre_ + radius_ * (mean_ + deviation_ * noise), low_, high_);
   }
 
+  // The derivative of the log of the deviation by the policy's output for it.
+  float freedom() const { return 1 - ActionDistribution::kLeastDeviation / deviation_; }
   float entropy() const { return log_deviation_ + kLogRootTwoPi + 0.5F; }
 
   Point at(float value) const {
@@ -109,8 +114,8 @@ class ClippedGaussian {
   float low_;
   float high_;
   float mean_;
-  float log_deviation_;
   float deviation_;
+  float log_deviation_;
   float centre_ = 0;
   float radius_ = 1;
 };
@@ -133,41 +138,50 @@ float ActionDistribution::sample(const float* policy, const std::uint8_t* legal,
   return log_prob;
 }
 
-ActionDistribution::Score ActionDistribution::score(const float* policy, const std::uint8_t* legal,
-                                                    const Action& action) const {
-  Score sum;
+float ActionDistribution::log_prob(const float* policy, const std::uint8_t* legal,
+                                   const Action& action) const {
+  float sum = 0;
   for (std::size_t slot = 0; slot < space_.choices().size(); ++slot) {
-    const Softmax softmax(policy, legal, space_.choices()[slot]);
-    sum.log_prob += softmax.log_prob(action.choices[slot]);
-    sum.entropy += softmax.entropy();
+    sum += Softmax(policy, legal, space_.choices()[slot]).log_prob(action.choices[slot]);
   }
   for (std::size_t slot = 0; slot < space_.reals().size(); ++slot) {
-    const ClippedGaussian gaussian(space_, policy, slot);
-    sum.log_prob += gaussian.at(action.reals[slot]).log_prob;
-    sum.entropy += gaussian.entropy();
+    sum += ClippedGaussian(space_, policy, slot).at(action.reals[slot]).log_prob;
   }
   return sum;
 }
 
-void ActionDistribution::gradient(const float* policy, const std::uint8_t* legal,
-                                  const Action& action, Score weights, float* out) const {
+ActionDistribution::Score ActionDistribution::differentiate(const float* policy,
+                                                            const std::uint8_t* legal,
+                                                            const Action& action,
+                                                            float* by_log_prob,
+                                                            float* by_entropy) const {
+  Score sum;
   for (std::size_t slot = 0; slot < space_.choices().size(); ++slot) {
     const ActionSpace::Choice& choice = space_.choices()[slot];
     const Softmax softmax(policy, legal, choice);
-    const float slope = weights.log_prob + weights.entropy * softmax.entropy();
+    const float entropy = softmax.entropy();
     for (int index = 0; index < choice.size; ++index) {
-      out[choice.offset + index] =
-          -slope * softmax.probability(index) - weights.entropy * softmax.term(index);
+      by_log_prob[choice.offset + index] = -softmax.probability(index);
+      by_entropy[choice.offset + index] =
+          -softmax.probability(index) * entropy - softmax.term(index);
     }
-    out[choice.offset + action.choices[slot]] += weights.log_prob;
+    by_log_prob[choice.offset + action.choices[slot]] += 1;
+    sum.log_prob += softmax.log_prob(action.choices[slot]);
+    sum.entropy += entropy;
   }
-  const std::size_t reals = space_.reals().size();
-  for (std::size_t slot = 0; slot < reals; ++slot) {
-    const auto point = ClippedGaussian(space_, policy, slot).at(action.reals[slot]);
-    out[space_.mask_size() + slot] = weights.log_prob * point.by_mean;
-    out[space_.mask_size() + reals + slot] =
-        weights.log_prob * point.by_log_deviation + weights.entropy;
+  for (std::size_t slot = 0; slot < space_.reals().size(); ++slot) {
+    const ClippedGaussian gaussian(space_, policy, slot);
+    const auto point = gaussian.at(action.reals[slot]);
+    const std::size_t mean = space_.mask_size() + slot;
+    const std::size_t log_deviation = mean + space_.reals().size();
+    by_log_prob[mean] = point.by_mean;
+    by_log_prob[log_deviation] = point.by_log_deviation * gaussian.freedom();
+    by_entropy[mean] = 0;
+    by_entropy[log_deviation] = gaussian.freedom();
+    sum.log_prob += point.log_prob;
+    sum.entropy += gaussian.entropy();
   }
+  return sum;
 }
 
 }  // namespace elf

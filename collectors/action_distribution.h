@@ -5,7 +5,7 @@
 namespace elf {
 
 // The meaning of a policy's output: a logit for each choice, then a mean for each number, then the
-// log of each one's deviation. All the slots of an action are independent.
+// log of each one's deviation beyond kLeastDeviation. All the slots of an action are independent.
 //
 // A number is Gaussian, on a scale on which its bounds are -1 and 1, and is then clipped. A bound
 // has the probability of all that lies beyond it, so the action that the game got is enough to
@@ -14,6 +14,9 @@ namespace elf {
 // A null `legal` allows every choice.
 class ActionDistribution {
  public:
+  // Gradients grow as a deviation shrinks, and without a floor they wreck a nearly perfect policy.
+  static constexpr float kLeastDeviation = 0.05F;
+
   struct Score {
     float log_prob = 0;
     float entropy = 0;
@@ -27,10 +30,10 @@ class ActionDistribution {
   // Returns the log-probability. With a null `rng`, takes the likeliest choices and the means.
   float sample(const float* policy, const std::uint8_t* legal, Rng* rng, Decision decision) const;
 
-  Score score(const float* policy, const std::uint8_t* legal, const Action& action) const;
-  // Writes the gradient of weights.log_prob * log_prob + weights.entropy * entropy.
-  void gradient(const float* policy, const std::uint8_t* legal, const Action& action, Score weights,
-                float* out) const;
+  float log_prob(const float* policy, const std::uint8_t* legal, const Action& action) const;
+  // Also writes the gradient of each of the two with respect to the policy.
+  Score differentiate(const float* policy, const std::uint8_t* legal, const Action& action,
+                      float* by_log_prob, float* by_entropy) const;
 
  private:
   ActionSpace space_;

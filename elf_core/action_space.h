@@ -40,6 +40,15 @@ class ActionSpace {
   const std::vector<Real>& reals() const { return reals_; }
   int mask_size() const { return mask_size_; }
 
+  // One row of many. Masks that are null stay so.
+  Action action_at(const Actions& actions, std::size_t row) const {
+    return {{actions.choices + row * choices_.size(), choices_.size()},
+            {actions.reals + row * reals_.size(), reals_.size()}};
+  }
+  const std::uint8_t* mask_at(const std::uint8_t* legal, std::size_t row) const {
+    return legal != nullptr ? legal + row * mask_size_ : nullptr;
+  }
+
   // The first of `rows` rows of choices that is out of range or illegal. `legal` has a mask a row,
   // or is null if all is legal. Rows for which `wanted` is 0 may hold anything.
   std::optional<Fault> find_illegal(const std::int32_t* choices, const std::uint8_t* legal,

@@ -108,18 +108,31 @@ class GameSetOf final : public GameSet {
     Sizes sizes = sizes_;
     if constexpr (Solo) sizes.players = 1;
     std::array<Action, kMaxPlayers> joint;
-    for (int index = 0, count = static_cast<int>(games_.size()); index < count; ++index) {
-      T& game = at(index);
-      if (game.status() != Status::kRunning) continue;
-      const std::ptrdiff_t first = index * sizes.players;
-      for (std::ptrdiff_t seat = first; seat < first + sizes.players; ++seat) {
-        joint[seat - first] = {std::span(actions.choices + seat * sizes.choices, sizes.choices),
-                               std::span(actions.reals + seat * sizes.reals, sizes.reals)};
-        views.rewards[seat] = 0;
+    // Three short loops without unpredictable branches let the processor overlap many games.
+    constexpr int kBlock = 64;
+    std::array<int, kBlock> running;
+    for (int start = 0, total = static_cast<int>(games_.size()); start < total; start += kBlock) {
+      std::size_t count = 0;
+      for (int index = start; index < std::min(start + kBlock, total); ++index) {
+        running[count] = index;
+        count += at(index).status() == Status::kRunning ? 1 : 0;
       }
-      game.step(std::span(joint).first(sizes.players),
-                std::span(views.rewards + first, sizes.players));
-      if (!write_views(game, first, sizes, views)) ended.push_back(int{index});
+      for (const int index : std::span(running).first(count)) {
+        const std::ptrdiff_t first = index * sizes.players;
+        for (std::ptrdiff_t seat = first; seat < first + sizes.players; ++seat) {
+          joint[seat - first] = {std::span(actions.choices + seat * sizes.choices, sizes.choices),
+                                 std::span(actions.reals + seat * sizes.reals, sizes.reals)};
+          views.rewards[seat] = 0;
+        }
+        at(index).step(std::span(joint).first(sizes.players),
+                       std::span(views.rewards + first, sizes.players));
+      }
+      std::size_t over = 0;
+      for (const int index : std::span(running).first(count)) {
+        running[over] = index;
+        over += write_views(at(index), index * sizes.players, sizes, views) ? 0 : 1;
+      }
+      ended.insert(ended.end(), running.begin(), running.begin() + over);
     }
   }
 
@@ -132,7 +145,8 @@ class GameSetOf final : public GameSet {
     for (int player = 0; player < sizes.players; ++player) {
       const std::ptrdiff_t seat = first + player;
       const bool acts = contains(acting, player);
-      if (acts || !running) game.observe(player, views.observations.after(seat));
+      if (sizes.players == 1 || acts || !running)
+        game.observe(player, views.observations.after(seat));
       if constexpr (kHasMasks<T>) {
         const std::span mask(views.legal + seat * sizes.mask, sizes.mask);
         if (acts && sizes.mask > 0) game.write_mask(player, mask);

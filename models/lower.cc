@@ -263,6 +263,12 @@ Step activation(const Operands& operands) {
   return step;
 }
 
+Step gelu(const Operands& operands) {
+  const auto* approximation = operands.find<std::string>("approximate");
+  require(approximation != nullptr && *approximation == "none", "it is not the exact GELU");
+  return activation<Step::Activation::kGelu>(operands);
+}
+
 // A plan converts its inputs to float32 as it reads them.
 Step copy(const Operands& operands) { return operands.elementwise("self", true); }
 
@@ -278,6 +284,7 @@ const std::map<std::string, Lowering>& lowerings() {
       {"aten.conv2d.default", convolution},
       {"aten.conv2d.padding", convolution},
       {"aten.div.Tensor", scale<true>},
+      {"aten.gelu.default", gelu},
       {"aten.linear.default", [](const Operands& o) { return dense(o, 0); }},
       {"aten.mul.Tensor", scale<false>},
       {"aten.relu.default", activation<Step::Activation::kRelu>},

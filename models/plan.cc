@@ -124,7 +124,9 @@ void Plan::run_stage(const Stage& stage, float* scratch, std::int64_t rows) cons
     cpu::apply_epilogue(epilogue, {rows, form.cells, form.padded()},
                         step.core == Step::Core::kNone ? x : y, y);
   }
-  if (step.activation == Step::Activation::kTanh) cpu::apply_tanh(y, rows * form.size());
+  if (step.activation != Step::Activation::kNone && !epilogue.relu) {
+    cpu::activate(step.activation, y, y, rows * form.size());
+  }
 }
 
 }  // namespace elf

@@ -46,7 +46,7 @@ void Policy::serve(const Batch& batch) const {
     Rng rng(noise[row]);
     log_probs[row] = distribution_.sample(
         policy.data<float>() + row * distribution_.size(),
-        masked ? legal + row * space.mask_size() : nullptr, greedy_ ? nullptr : &rng,
+        space.mask_at(masked ? legal : nullptr, row), greedy_ ? nullptr : &rng,
         {{choices + row * choice_count, choice_count}, {reals + row * real_count, real_count}});
   }
 }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/cpu/activation.h"
 #include "kernels/layout.h"
 #include "models/graph.h"
 
@@ -31,7 +32,7 @@ struct Affine {
 // operation lowers to one step, and fusion folds the steps with no core into their producers.
 struct Step {
   enum class Core : std::uint8_t { kNone, kReshape, kProduct, kConvolution };
-  enum class Activation : std::uint8_t { kNone, kRelu, kTanh };
+  using Activation = cpu::Activation;
 
   bool has_weights() const { return core == Core::kProduct || core == Core::kConvolution; }
 

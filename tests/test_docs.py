@@ -35,3 +35,16 @@ def test_examples_run(page, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "scripts").glob("*.py")), ids=lambda p: p.name)
+def test_example_scripts_learn(script, tmp_path):
+    goal = {
+        "collect": r"then (\d+)",
+        "train_cartpole": r"(\d+) after",
+        "train_self_play": r"\+0\.(\d+) against random",
+    }
+    result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    # Random play gets 22 in CartPole, and 0.00 in Connect Four.
+    assert int(re.search(goal[script.stem], result.stdout)[1]) >= 50

@@ -1,6 +1,7 @@
 // CartPole: push a cart left or right to keep a pole upright (Barto, Sutton and Anderson, 1983).
 // The constants, the Euler step and the limits are those of Gymnasium's CartPole-v1.
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -70,8 +71,11 @@ class CartPole final : public Game {
     angle_ += kSeconds * spin_;
     spin_ += kSeconds * turn;
     rewards[0] = 1;
-    if (++steps_ == max_steps_) status_ = Status::kTruncated;
-    if (std::abs(place_) > kMaxPlace || std::abs(angle_) > kMaxAngle) status_ = Status::kTerminated;
+    // Without a branch, which would be mispredicted once an episode.
+    static constexpr std::array kStatus = {Status::kRunning, Status::kTruncated,
+                                           Status::kTerminated, Status::kTerminated};
+    const int fallen = int{std::abs(place_) > kMaxPlace} | int{std::abs(angle_) > kMaxAngle};
+    status_ = kStatus[2 * fallen + int{++steps_ == max_steps_}];
   }
 
   std::string text() const override {

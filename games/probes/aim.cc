@@ -31,7 +31,7 @@ class Aim final : public Game {
   }
 
   Status status() const override {
-    return steps_ == kSteps ? Status::kTerminated : Status::kRunning;
+    return steps_ == kSteps ? Status::kTruncated : Status::kRunning;
   }
 
   void observe(int /*player*/, Row row) const override {

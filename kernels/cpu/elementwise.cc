@@ -9,8 +9,6 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
 #include "kernels/cpu/epilogue-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -36,14 +34,6 @@ HWY_INLINE void for_each_element(const std::int32_t* classes, Extent extent, con
 void apply_epilogue(Epilogue epilogue, Extent extent, const float* x, float* y) {
   for_each_element(epilogue.classes, extent, [=](auto d, int64_t parameter, int64_t at) HWY_ATTR {
     hn::StoreU(finish(d, epilogue, hn::LoadU(d, x + at), parameter, at), d, y + at);
-  });
-}
-
-void apply_tanh(float* values, int64_t count) {
-  for_each_vector(count, [=](auto d, int64_t at) HWY_ATTR {
-    const auto value = hn::LoadU(d, values + at);
-    // Highway's Tanh clamps its argument, which would hide a NaN.
-    hn::StoreU(hn::IfThenElse(hn::IsNaN(value), value, hn::Tanh(d, value)), d, values + at);
   });
 }
 
@@ -98,16 +88,11 @@ HWY_AFTER_NAMESPACE();
 namespace elf::cpu {
 
 HWY_EXPORT(apply_epilogue);
-HWY_EXPORT(apply_tanh);
 HWY_EXPORT(add_affine_gradient);
 HWY_EXPORT(transpose);
 
 void apply_epilogue(const Epilogue& epilogue, const Extent& extent, const float* x, float* y) {
   HWY_DYNAMIC_DISPATCH(apply_epilogue)(epilogue, extent, x, y);
-}
-
-void apply_tanh(float* values, std::int64_t count) {
-  HWY_DYNAMIC_DISPATCH(apply_tanh)(values, count);
 }
 
 void add_affine_gradient(const std::int32_t* classes, const Extent& extent, const float* x,

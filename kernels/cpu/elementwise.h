@@ -24,8 +24,6 @@ struct Epilogue {
 // y may be x.
 void apply_epilogue(const Epilogue& epilogue, const Extent& extent, const float* x, float* y);
 
-void apply_tanh(float* values, std::int64_t count);
-
 // Adds Σ dy · x to dgain and Σ dy to dbias, both [classes][channels], over the cells of each class.
 // Null classes mean class 0 throughout.
 void add_affine_gradient(const std::int32_t* classes, const Extent& extent, const float* x,

@@ -9,22 +9,10 @@
 #include <hwy/highway.h>
 
 #include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace elf::cpu::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-// Calls body(d, index) over [0, count): on vectors of eight at most, since channels are padded to
-// eight, and then on single lanes.
-template <class Body>
-HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
-  constexpr hn::CappedTag<float, 8> kWide;
-  constexpr std::int64_t kLanes = hn::MaxLanes(kWide);
-  std::int64_t index = 0;
-  for (; index + kLanes <= count; index += kLanes) body(kWide, index);
-  for (; index < count; ++index) body(hn::CappedTag<float, 1>(), index);
-}
 
 // Where a cell's gains and biases start.
 HWY_INLINE std::int64_t class_offset(const std::int32_t* classes, std::int64_t cell,

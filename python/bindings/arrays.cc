@@ -94,10 +94,16 @@ Tensor copy_of(const py::array& array) {
 
 void copy_numbers(const py::handle& numbers, DType dtype, std::span<const std::int64_t> shape,
                   void* to) {
-  const bool is_torch = !py::isinstance<py::array>(numbers) && py::hasattr(numbers, "detach");
-  py::array array = py::array::ensure(
-      is_torch ? numbers.attr("numpy")(py::arg("force") = true) : numbers.cast<py::object>(),
-      py::array::c_style);
+  const auto as_array = [&] {
+    if (py::isinstance<py::array>(numbers)) {
+      auto array = py::reinterpret_borrow<py::array>(numbers);
+      if ((array.flags() & py::array::c_style) != 0) return array;
+    } else if (!PyLong_Check(numbers.ptr()) && py::hasattr(numbers, "detach")) {
+      return py::array::ensure(numbers.attr("numpy")(py::arg("force") = true), py::array::c_style);
+    }
+    return py::array::ensure(numbers, py::array::c_style);
+  };
+  py::array array = as_array();
   const char kind = array ? array.dtype().kind() : 'O';
   require(std::string_view("biuf").find(kind) != std::string_view::npos,
           "it is not an array of numbers");
@@ -117,25 +123,35 @@ void copy_numbers(const py::handle& numbers, DType dtype, std::span<const std::i
           dtype_name(dtype));
 }
 
-FreshArrays::FreshArrays(const std::vector<TensorSpec>& specs, std::optional<std::int64_t> rows)
-    : specs_(specs) {
+FreshArrays::FreshArrays(const std::vector<TensorSpec>& specs, std::optional<std::int64_t> rows) {
   for (const TensorSpec& spec : specs) {
-    Shape shape;
-    shape.reserve(spec.shape.size() + 1);
-    if (rows) shape.push_back(*rows);
-    shape.insert(shape.end(), spec.shape.begin(), spec.shape.end());
-    py::array& array = arrays_.emplace_back(numpy_dtype(spec.dtype), std::move(shape));
-    columns_.push_back({static_cast<std::byte*>(array.mutable_data()),
-                        static_cast<std::size_t>(array.nbytes() / rows.value_or(1))});
+    Key& key = keys_.emplace_back(spec.name, spec.dtype, spec.shape);
+    if (rows) key.shape.insert(key.shape.begin(), *rows);
+    key.arrays.resize(2);
+    columns_.push_back({nullptr, element_count(spec.shape) * dtype_size(spec.dtype)});
   }
 }
 
-py::object FreshArrays::result() const {
-  if (arrays_.size() == 1) return arrays_[0];
-  const py::dict named;
-  for (std::size_t key = 0; key < specs_.size(); ++key) {
-    named[py::str(specs_[key].name)] = arrays_[key];
+Row FreshArrays::renew() {
+  for (std::size_t index = 0; index < keys_.size(); ++index) {
+    auto& [name, dtype, shape, arrays] = keys_[index];
+    std::swap(arrays[0], arrays[1]);
+    py::array& array = arrays[0];
+    // A view of an array holds a reference to it. Its last owner may have changed it in place.
+    if (array.ref_count() > 1 || !array.writeable() || dtype_of(array) != dtype ||
+        !std::ranges::equal(std::span(array.shape(), array.ndim()), shape) ||
+        (array.flags() & py::array::c_style) == 0) {
+      array = py::array(numpy_dtype(dtype), shape);
+    }
+    columns_[index].data = static_cast<std::byte*>(array.mutable_data());
   }
+  return {columns_.data(), 0};
+}
+
+py::object FreshArrays::result() const {
+  if (keys_.size() == 1) return keys_[0].arrays[0];
+  const py::dict named;
+  for (const Key& key : keys_) named[key.name] = key.arrays[0];
   return named;
 }
 

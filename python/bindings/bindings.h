@@ -29,18 +29,28 @@ Tensor copy_of(const py::array& array);
 void copy_numbers(const py::handle& numbers, DType dtype, std::span<const std::int64_t> shape,
                   void* to);
 
-// New NumPy arrays for games to write into. Without `rows` they have no batch axis.
+// NumPy arrays for games to write into, which nobody else refers to. Those that Python has let go
+// of are used again, since making one costs more than stepping a small game.
 class FreshArrays {
  public:
+  // Without `rows` they have no batch axis.
   FreshArrays(const std::vector<TensorSpec>& specs, std::optional<std::int64_t> rows);
 
-  Row row() const { return {columns_.data(), 0}; }
+  // Moves on to other arrays.
+  Row renew();
+  const py::array& operator[](std::size_t key) const { return keys_[key].arrays[0]; }
   // The only array, or a dict of several.
   py::object result() const;
 
  private:
-  const std::vector<TensorSpec>& specs_;
-  std::vector<py::array> arrays_;
+  struct Key {
+    py::str name;
+    DType dtype;
+    Shape shape;
+    std::vector<py::array> arrays{};  // The current one, and then the one before.
+  };
+
+  std::vector<Key> keys_;
   std::vector<Row::Column> columns_;
 };
 

@@ -78,6 +78,7 @@ class State {
         game_(type.create()),
         reader_(spec_, std::nullopt),
         joint_(spec_),
+        observations_(spec_.observations, std::nullopt),
         legal_(space_.mask_size()) {}
 
   Game& game() { return *game_; }
@@ -87,11 +88,10 @@ class State {
     return game_->status() == Status::kRunning && contains(game_->acting(), player);
   }
 
-  py::object observe(int player) const {
+  py::object observe(int player) {
     require_range("the player", player, 0, spec_.players - 1);
-    const FreshArrays arrays(spec_.observations, std::nullopt);
-    game_->observe(player, arrays.row());
-    return arrays.result();
+    game_->observe(player, observations_.renew());
+    return observations_.result();
   }
 
   py::array mask(int player) {
@@ -147,20 +147,23 @@ class State {
   std::unique_ptr<Game> game_;
   ActionReader reader_;
   JointAction joint_;
+  FreshArrays observations_;
   std::vector<std::uint8_t> legal_;
   PlayerSet decided_ = 0;
   std::uint64_t seed_ = 0;
 };
 
-// Every call returns new arrays, which the games have written directly.
+// The games write straight into the arrays that a call returns.
 class Vector {
  public:
   using Seeds = std::variant<std::uint64_t, std::vector<std::optional<std::uint64_t>>>;
 
   Vector(const GameType& type, int games, AutoReset mode, int threads, std::uint64_t seed)
-      : observations_(type.spec().observations),
-        env_(type, games, mode, threads, seed),
-        reader_(type.spec(), games) {}
+      : env_(type, games, mode, threads, seed),
+        reader_(type.spec(), games),
+        observations_(type.spec().observations, games),
+        final_observation_(type.spec().observations, std::nullopt),
+        outcomes_({{"reward"}, {"terminated", DType::kBool}, {"truncated", DType::kBool}}, games) {}
 
   // An int seeds a stream for each game, and a list gives some of them their episodes' seeds.
   py::object reset(const Seeds& seeds, const std::optional<std::vector<std::uint8_t>>& chosen) {
@@ -174,29 +177,27 @@ class Vector {
       const auto seed = list != nullptr ? (*list)[game] : first_seed(std::get<0>(seeds), game);
       if (seed && (!chosen || (*chosen)[game] != 0)) env_.seed(game, *seed);
     }
-    const FreshArrays observations(observations_, env_.size());
+    const Row row = observations_.renew();
     {
       const py::gil_scoped_release release;
-      env_.reset(observations.row(), chosen ? chosen->data() : nullptr);
+      env_.reset(row, chosen ? chosen->data() : nullptr);
     }
-    return observations.result();
+    return observations_.result();
   }
 
   py::tuple step(const py::handle& given) {
     const auto lock = claim();
     const Actions actions = reader_.read(given);
-    const FreshArrays observations(observations_, env_.size());
-    py::array_t<float> rewards(env_.size());
-    py::array_t<bool> terminated(env_.size());
-    py::array_t<bool> truncated(env_.size());
-    const VectorEnv::Results results{observations.row(), rewards.mutable_data(),
-                                     reinterpret_cast<std::uint8_t*>(terminated.mutable_data()),
-                                     reinterpret_cast<std::uint8_t*>(truncated.mutable_data())};
+    const Row outcome = outcomes_.renew();
+    const VectorEnv::Results results{observations_.renew(), outcome.get<float>(0).data(),
+                                     outcome.get<std::uint8_t>(1).data(),
+                                     outcome.get<std::uint8_t>(2).data()};
     {
       const py::gil_scoped_release release;
       env_.step(actions, results);
     }
-    return py::make_tuple(observations.result(), rewards, terminated, truncated, py::dict());
+    return py::make_tuple(observations_.result(), outcomes_[0], outcomes_[1], outcomes_[2],
+                          py::dict());
   }
 
   py::array masks() {
@@ -210,12 +211,12 @@ class Vector {
     py::list list;
     for (const int game : games) {
       require_range("a game", game, 0, static_cast<int>(env_.final_observations().rows()) - 1);
-      const FreshArrays arrays(observations_, std::nullopt);
-      for (std::size_t key = 0; key < observations_.size(); ++key) {
-        std::ranges::copy(env_.final_observations().row(game).get<std::byte>(key),
-                          arrays.row().get<std::byte>(key).begin());
+      const Table& finals = env_.final_observations();
+      const Row row = final_observation_.renew();
+      for (std::size_t key = 0; key < finals.specs().size(); ++key) {
+        std::ranges::copy(finals.row(game).get<std::byte>(key), row.get<std::byte>(key).begin());
       }
-      list.append(arrays.result());
+      list.append(final_observation_.result());
     }
     return list;
   }
@@ -228,9 +229,11 @@ class Vector {
   }
 
   std::mutex mutex_;
-  std::vector<TensorSpec> observations_;
   VectorEnv env_;
   ActionReader reader_;
+  FreshArrays observations_;
+  FreshArrays final_observation_;
+  FreshArrays outcomes_;
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
-#include "collectors/action_distribution.h"
 #include "collectors/advantages.h"
+#include "collectors/policy_loss.h"
 #include "elf_core/error.h"
 #include "elf_core/registry.h"
+#include "models/backprop.h"
 #include "python/bindings/bindings.h"
 
 namespace elf::python {
@@ -14,79 +15,108 @@ const std::uint8_t* bytes_of(const Array<bool>& flags) {
   return reinterpret_cast<const std::uint8_t*>(flags.data());
 }
 
-// Policies with the masks and the actions that they are scored on, a row for each.
-class Decisions {
+// Reads the arrays of a dict of frames, and keeps them alive.
+class FrameReader {
  public:
-  Decisions(const ActionDistribution& distribution, Array<float> policy,
-            std::optional<Array<bool>> legal, std::optional<Array<std::int32_t>> choices,
-            std::optional<Array<float>> reals)
-      : distribution_(distribution),
-        policy_(std::move(policy)),
-        legal_(std::move(legal)),
-        choices_(std::move(choices)),
-        reals_(std::move(reals)),
-        rows_(policy_.ndim() > 0 ? policy_.shape(0) : 0) {
-    const ActionSpace& space = distribution.space();
-    const auto size = [](const auto& array) { return array ? array->size() : 0; };
-    require(policy_.size() == rows_ * distribution.size(), "the policy must be {} numbers a row",
-            distribution.size());
-    require((!legal_ || legal_->size() == rows_ * space.mask_size()) &&
-                size(choices_) == rows_ * std::ssize(space.choices()) &&
-                size(reals_) == rows_ * std::ssize(space.reals()),
-            "the masks or the actions do not fit {} rows of policies", rows_);
+  FrameReader(const ActionDistribution& distribution, py::dict frames, const Array<float>& policy)
+      : space_(distribution.space()),
+        frames_(std::move(frames)),
+        rows_(policy.size() / distribution.size()) {}
+
+  std::int64_t rows() const { return rows_; }
+
+  template <class T>
+  const T* get(const char* key, std::int64_t width = 1) {
+    if (width == 0) return nullptr;
+    const auto array = frames_[key].cast<Array<T>>();
+    require(array.size() == rows_ * width, "'{}' does not fit {} policies", key, rows_);
+    kept_.push_back(array);
+    return array.data();
+  }
+
+  const std::uint8_t* flags(const char* key, std::int64_t width = 1) {
+    return reinterpret_cast<const std::uint8_t*>(get<bool>(key, width));
+  }
+
+  const std::uint8_t* legal() {
+    return flags("legal", frames_.contains("legal") ? space_.mask_size() : 0);
+  }
+
+  Actions actions() {
+    const Actions taken{get<std::int32_t>("action", std::ssize(space_.choices())),
+                        get<float>("real_action", std::ssize(space_.reals()))};
     const std::vector<std::uint8_t> all(rows_, 1);
-    const auto fault = space.find_illegal(choices_ ? choices_->data() : nullptr, nullptr,
-                                          all.data(), static_cast<int>(rows_));
+    const auto fault = space_.find_illegal(taken.choices, nullptr, all.data(), int(rows_));
     if (fault) fail("row {}: {}", fault->row, fault->text);
-  }
-
-  py::tuple score() const {
-    Array<float> log_probs(rows_);
-    Array<float> entropies(rows_);
-    float* log_prob = log_probs.mutable_data();
-    float* entropy = entropies.mutable_data();
-    for_each_row([&](std::int64_t row, auto... decision) {
-      const ActionDistribution::Score score = distribution_.score(decision...);
-      log_prob[row] = score.log_prob;
-      entropy[row] = score.entropy;
-    });
-    return py::make_tuple(log_probs, entropies);
-  }
-
-  Array<float> gradient(const Array<float>& log_prob, const Array<float>& entropy) const {
-    require(log_prob.size() == rows_ && entropy.size() == rows_, "the weights do not fit the rows");
-    Array<float> result(std::vector(policy_.shape(), policy_.shape() + policy_.ndim()));
-    float* out = result.mutable_data();
-    for_each_row([&](std::int64_t row, auto... decision) {
-      distribution_.gradient(decision..., {log_prob.data()[row], entropy.data()[row]},
-                             out + row * distribution_.size());
-    });
-    return result;
+    return taken;
   }
 
  private:
-  template <class Visit>
-  void for_each_row(const Visit& visit) const {
-    const ActionSpace& space = distribution_.space();
-    const std::size_t choice_count = space.choices().size();
-    const std::size_t real_count = space.reals().size();
-    const std::int32_t* choices = choices_ ? choices_->data() : nullptr;
-    const float* reals = reals_ ? reals_->data() : nullptr;
-    for (std::int64_t row = 0; row < rows_; ++row) {
-      visit(row, policy_.data() + row * distribution_.size(),
-            legal_ ? bytes_of(*legal_) + row * space.mask_size() : nullptr,
-            Action{{choices + row * choice_count, choice_count},
-                   {reals + row * real_count, real_count}});
-    }
-  }
-
-  const ActionDistribution& distribution_;
-  Array<float> policy_;
-  std::optional<Array<bool>> legal_;
-  std::optional<Array<std::int32_t>> choices_;
-  std::optional<Array<float>> reals_;
+  const ActionSpace& space_;
+  py::dict frames_;
   std::int64_t rows_;
+  std::vector<py::array> kept_;
 };
+
+Array<float> log_probs(const ActionDistribution& distribution, const py::dict& frames,
+                       const Array<float>& policy) {
+  FrameReader reader(distribution, frames, policy);
+  const std::uint8_t* legal = reader.legal();
+  const Actions actions = reader.actions();
+  const ActionSpace& space = distribution.space();
+  Array<float> result(reader.rows());
+  float* out = result.mutable_data();
+  for (std::int64_t row = 0; row < reader.rows(); ++row) {
+    out[row] = distribution.log_prob(policy.data() + row * distribution.size(),
+                                     space.mask_at(legal, row), space.action_at(actions, row));
+  }
+  return result;
+}
+
+py::tuple loss(const ActionDistribution& distribution, const py::dict& frames,
+               const Array<float>& policy, const Array<float>& value,
+               const std::array<double, 3>& weights, float clip) {
+  FrameReader reader(distribution, frames, policy);
+  require(value.size() == reader.rows(), "there must be one value for each policy");
+  const Lessons lessons{reader.rows(),
+                        policy.data(),
+                        value.data(),
+                        reader.legal(),
+                        reader.actions(),
+                        reader.get<float>("log_prob"),
+                        reader.get<float>("advantage"),
+                        reader.get<float>("target"),
+                        reader.flags("counted")};
+  Array<float> by_policy({reader.rows(), std::int64_t{distribution.size()}});
+  Array<float> by_value(reader.rows());
+  const LossTerms sums =
+      differentiate_loss(distribution, lessons, {weights[0], weights[1], weights[2]}, clip,
+                         by_policy.mutable_data(), by_value.mutable_data());
+  return py::make_tuple(by_policy, by_value, py::make_tuple(sums.policy, sums.value, sums.entropy));
+}
+
+std::vector<Tensor> tensors_of(const std::vector<py::array>& arrays) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(arrays.size());
+  for (const py::array& array : arrays) {
+    tensors.push_back((array.flags() & py::array::c_style) != 0 ? borrow(array) : copy_of(array));
+  }
+  return tensors;
+}
+
+Backprop make_backprop(const Model& model, const py::dict& arrays) {
+  std::map<std::string, Backprop::Parameter> parameters;
+  for (const auto& [name, pair] : arrays) {
+    const Tensor value = borrow(pair[py::int_(0)]);
+    const Tensor gradient = borrow(pair[py::int_(1)]);
+    require(value.dtype == DType::kFloat32 && gradient.dtype == value.dtype &&
+                gradient.shape == value.shape,
+            "a parameter and its gradient must be float32, and of one shape");
+    parameters[name.cast<std::string>()] = {value.data<float>(), gradient.data<float>(),
+                                            value.size()};
+  }
+  return {model, parameters};
+}
 
 py::tuple advantages(const Array<float>& rewards, const Array<bool>& terminated,
                      const Array<bool>& truncated, const Array<float>& values,
@@ -111,15 +141,22 @@ py::tuple advantages(const Array<float>& rewards, const Array<bool>& terminated,
 }  // namespace
 
 void bind_learning(py::module_& module) {
-  py::class_<ActionDistribution>(module, "Distribution").def(py::init([](const GameType& type) {
-    return ActionDistribution(type.spec());
-  }));
-  py::class_<Decisions>(module, "Decisions")
-      .def(py::init<const ActionDistribution&, Array<float>, std::optional<Array<bool>>,
-                    std::optional<Array<std::int32_t>>, std::optional<Array<float>>>(),
-           py::keep_alive<1, 2>())
-      .def("score", &Decisions::score)
-      .def("gradient", &Decisions::gradient);
+  py::class_<ActionDistribution>(module, "Distribution")
+      .def(py::init([](const GameType& type) { return ActionDistribution(type.spec()); }))
+      .def("log_probs", log_probs)
+      .def("loss", loss);
+  py::class_<Backprop>(module, "Backprop")
+      .def(py::init(&make_backprop), py::keep_alive<1, 3>())
+      .def("forward",
+           [](Backprop& backprop, const std::vector<py::array>& arrays) {
+             const std::vector<Tensor> inputs = tensors_of(arrays);
+             py::list outputs;
+             for (const Tensor& output : backprop.forward(inputs)) outputs.append(to_numpy(output));
+             return outputs;
+           })
+      .def("backward", [](Backprop& backprop, const std::vector<py::array>& gradients) {
+        backprop.backward(tensors_of(gradients));
+      });
   module.def("advantages", advantages);
 }
 

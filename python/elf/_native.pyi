@@ -131,19 +131,21 @@ class Context:
 
 class Distribution:
     def __init__(self, game: Game, /) -> None: ...
-
-class Decisions:
-    def __init__(
+    def log_probs(self, frames: dict[str, _Array], policy: _Array, /) -> _Array: ...
+    def loss(
         self,
-        distribution: Distribution,
+        frames: dict[str, _Array],
         policy: _Array,
-        legal: _Array | None,
-        choices: _Array | None,
-        reals: _Array | None,
+        value: _Array,
+        weights: Sequence[float],
+        clip: float,
         /,
-    ) -> None: ...
-    def score(self) -> tuple[_Array, _Array]: ...
-    def gradient(self, log_prob: _Array, entropy: _Array, /) -> _Array: ...
+    ) -> tuple[_Array, _Array, tuple[float, float, float]]: ...
+
+class Backprop:
+    def __init__(self, model: Model, parameters: dict[str, tuple[_Array, _Array]], /) -> None: ...
+    def forward(self, inputs: Sequence[_Array], /) -> list[_Array]: ...
+    def backward(self, gradients: Sequence[_Array], /) -> None: ...
 
 def advantages(
     rewards: _Array,

@@ -4,27 +4,28 @@ import abc
 import collections
 import contextlib
 import dataclasses
+import math
 import random
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from elf import run_folder, training
+from elf import _native, gradients, run_folder, training
 from elf._native import Batch, Error, Game
 from elf.context import Channel, Context
 from elf.evaluation import evaluate
 from elf.monitor import Monitor
 from elf.networks import PolicyNetwork
 from elf.opponents import Pool
-from elf.rollouts import Frames, Scorer, Scores, advantages
+from elf.rollouts import Array, Frames, advantages
 
 # Larger batches are taken in parts of this many frames, whose activations stay in cache.
-CHUNK_FRAMES = 2048
+CHUNK_FRAMES = 1152
 EPISODES_JUDGED = 100
 
 
@@ -93,12 +94,22 @@ class Learner(training.Learner):
                 network = PolicyNetwork(
                     game, config.hidden, config.layers, config.density, recurrent=config.recurrent
                 )
-        self.score = Scorer(game, network)
-        self._parameters = [p for p in network.parameters() if p.requires_grad]
-        adam = torch.optim.Adam(self._parameters, config.learning_rate, eps=1e-5, fused=True)
+        self.state_size: int = getattr(network, "state_size", 0)
         example = [torch.from_numpy(np.zeros((2, *s.shape), s.dtype)) for s in game.observations]
-        example += [torch.zeros(2, self.score.state_size)] if self.score.state_size else []
-        super().__init__(config, game, network, {"adam": adam}, example)
+        example += [torch.zeros(2, self.state_size)] if self.state_size else []
+        super().__init__(config, game, network, {}, example)
+        self._weights = gradients.flatten(network)
+        self._run = gradients.Differentiator(game, network, self._weights, self._model)
+        self.optimisers["adam"] = torch.optim.Adam([self._weights], eps=1e-5, fused=True)
+        self.distribution = _native.Distribution(game)
+        optional = {
+            "legal": game.masked,
+            "action": any(part.choices for part in game.actions),
+            "real_action": not all(part.choices for part in game.actions),
+            "state": self.state_size,
+        }
+        self.keys = [spec.name for spec in game.observations]  # What the loss reads of a frame.
+        self.keys += ["step", "log_prob", *(key for key in optional if optional[key])]
 
         self.games = 0
         self.batches = 0
@@ -116,15 +127,18 @@ class Learner(training.Learner):
     def update(self, frames: Frames) -> Iterator[dict[str, float]]:
         """Learns from `horizon` + 1 frames of each player, and yields after each `descend`."""
 
+    def complete(self, frames: Frames, policy: Array, value: Array) -> None:
+        """Adds `advantage` and `target` to the frames, if they depend on the current outputs."""
+
     @contextlib.contextmanager
     def playing(self, threads: int) -> Iterator[None]:
         config, model = self.config, self.current_model()
         learning_threads = threads if self.lockstep else max(threads // 2, 1)
-        if sum(p.numel() for p in self._parameters) < 100_000:
+        if self._weights.numel() <= gradients.SMALL_NETWORK:
             learning_threads = 1  # Sharing such small products costs more than it saves.
         self._threads = threads if self.lockstep else max(threads - learning_threads, 1)
         learners = [0] if self.opponent == "pool" else range(self.arena.players)
-        keys = [*self.score.keys, "reward", "terminated", "truncated", "log_prob", "value"]
+        keys = [*self.keys, "reward", "terminated", "truncated", "value"]
         channels = {
             "actor": Channel(256, model=model, players=learners),
             "train": Channel(
@@ -166,7 +180,7 @@ class Learner(training.Learner):
             if not monitor.running:
                 break
         monitor.record({"rate": rate})
-        self.steps += int(frames["counts"].sum())
+        self.steps += int(frames["counted"].sum())
         self.batches += 1
         self._publish()
         self._judge(monitor)
@@ -179,8 +193,8 @@ class Learner(training.Learner):
         frames = Frames({key: batch[key] for key in batch.keys()}).take(order)  # noqa: SIM118
         ended = frames["terminated"] | frames["truncated"]
         # The last frames are also the next batch's first, and are learnt from there.
-        frames["counts"] = ~ended
-        frames["counts"][-1] = False
+        frames["counted"] = ~ended
+        frames["counted"][-1] = False
         finals = ended[1:] & (frames["player"][1:] == 0)
         self.games += int(finals.sum())
         self.returns.extend(frames["episode_return"][1:][finals][-EPISODES_JUDGED:].tolist())
@@ -192,26 +206,25 @@ class Learner(training.Learner):
         frames["reward"] /= max(self._mean_square_return**0.5, 1)
         return frames
 
-    def descend(
-        self, frames: Frames, losses: Callable[[Frames, Scores], tuple[Tensor, Tensor]]
-    ) -> dict[str, float]:
-        """One step of Adam. `losses` gives each frame's policy loss and value target."""
-        config, adam = self.config, self.optimisers["adam"]
-        count = max(int(frames["counts"].sum()), 1)
-        factors = torch.tensor([1, config.value_weight, -config.entropy_weight])
-        totals = torch.zeros(3)
-        for chunk in frames.split(CHUNK_FRAMES):
-            scores = self.score(chunk)
-            policy_loss, targets = losses(chunk, scores)
-            terms = torch.stack([policy_loss, (scores.value - targets).square(), scores.entropy])
-            weights = chunk.tensor("counts") / count
-            terms.backward(factors[:, None, None] * weights)
-            totals += terms.detach().flatten(1) @ weights.flatten()
-        length = nn.utils.clip_grad_norm_(self._parameters, config.max_gradient, foreach=True)
-        self.require_finite("the gradient", length.item())
-        adam.step()
-        adam.zero_grad()
-        return dict(zip(("loss/policy", "loss/value", "entropy"), totals.tolist(), strict=True))
+    def descend(self, frames: Frames, clip: float = math.inf) -> dict[str, float]:
+        """One step of Adam on the loss of collectors/policy_loss.h."""
+        config = self.config
+        share = 1 / max(np.count_nonzero(frames["counted"]), 1)
+        weights = share, share * config.value_weight, share * config.entropy_weight
+        totals = np.zeros(3)
+        for chunk in frames.split(CHUNK_FRAMES * (frames.length if self.state_size else 1)):
+            policy, value, backward = self._run(chunk)
+            self.complete(chunk, policy, value)
+            by_policy, by_value, sums = self.distribution.loss(chunk, policy, value, weights, clip)
+            backward(by_policy, by_value)
+            totals += sums
+        gradient: Any = self._weights.grad
+        self.require_finite("the gradient", length := float(gradient.norm()))
+        if length > config.max_gradient:
+            gradient *= config.max_gradient / length
+        self.optimisers["adam"].step()
+        gradient.zero_()
+        return dict(zip(("loss/policy", "loss/value", "entropy"), totals * share, strict=True))
 
     def _publish(self) -> None:
         model = self.current_model()

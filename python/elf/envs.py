@@ -85,7 +85,7 @@ class Env(gymnasium.Env[Any, Any]):
 
 
 class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
-    """Every call returns new arrays, so they stay valid for as long as the caller likes."""
+    """The arrays that a call returns are never written again while the caller refers to them."""
 
     def __init__(self, game: Game, num_envs: int, threads: int, mode: AutoresetMode | str) -> None:
         mode = AutoresetMode(mode)

@@ -5,11 +5,10 @@ import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from elf import actor_critic, training
-from elf.rollouts import Frames, Scores, advantages
+from elf.rollouts import Array, Frames, advantages
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,6 +17,10 @@ class Config(actor_critic.Config):
 
     POSITIVE = (*actor_critic.Config.POSITIVE, "batch_size", "max_ratio")
 
+    learning_rate: float = 0.001
+    """Adam's. Much more, and the games' policy is too far behind."""
+    entropy_weight: float = 0.01
+    """Of the bonus for an undecided policy."""
     batch_size: int = 32
     """Runs of `horizon` steps in each step of Adam."""
     max_ratio: float = 1.0
@@ -38,17 +41,15 @@ class Learner(actor_critic.Learner):
         return self.config.batch_size
 
     def update(self, frames: Frames) -> Iterator[dict[str, float]]:
-        yield self.descend(frames, self._losses)
+        yield self.descend(frames)
 
-    def _losses(self, frames: Frames, scores: Scores) -> tuple[Tensor, Tensor]:
-        config = self.config
-        ratios = (scores.log_prob.detach() - frames.tensor("log_prob")).exp().numpy()
-        values = scores.value.detach().numpy()
-        # The last frames only lend their values, and do not count.
-        gains, targets = (
-            torch.from_numpy(np.concatenate([array, np.zeros_like(array[:1])]))
-            for array in advantages(
-                frames, values, config.gamma, config.trace_decay, ratios, config.max_ratio
-            )
+    def complete(self, frames: Frames, policy: Array, value: Array) -> None:
+        config, shape = self.config, frames["step"].shape
+        log_prob = self.distribution.log_probs(frames, policy).reshape(shape)
+        ratios = np.exp(np.minimum(log_prob - frames["log_prob"], 20))
+        estimates = advantages(
+            frames, value.reshape(shape), config.gamma, config.trace_decay, ratios, config.max_ratio
         )
-        return -gains * scores.log_prob, targets
+        # The last frames only lend their values. The advantages hold the ratios already.
+        gains, targets = (np.concatenate([array, array[:1]]) for array in estimates)
+        frames.update(advantage=gains, target=targets, log_prob=log_prob)

@@ -4,11 +4,10 @@ import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from elf import actor_critic, training
-from elf.rollouts import Frames, Scores, advantages
+from elf.rollouts import Frames, advantages
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,13 +40,11 @@ class Learner(actor_critic.Learner):
     def update(self, frames: Frames) -> Iterator[dict[str, float]]:
         config = self.config
         gains, targets = advantages(frames, frames["value"], config.gamma, config.trace_decay)
-        samples = Frames(
-            {key: frames[key][:-1] for key in (*self.score.keys, "log_prob", "counts")}
-        )
-        if (counted := gains[samples["counts"]]).size > 1:
+        samples = Frames({key: frames[key][:-1] for key in (*self.keys, "counted")})
+        if (counted := gains[samples["counted"]]).size > 1:
             gains = (gains - counted.mean()) / (counted.std() + 1e-8)
         samples.update(advantage=gains, target=targets)
-        if not self.score.state_size:
+        if not self.state_size:
             samples = samples.unchained()
 
         chance = np.random.default_rng(self.draw_seed("minibatches"))
@@ -55,10 +52,4 @@ class Learner(actor_critic.Learner):
             for minibatch in samples.take(chance.permutation(samples.width)).split(
                 config.minibatch
             ):
-                yield self.descend(minibatch, self._losses)
-
-    def _losses(self, frames: Frames, scores: Scores) -> tuple[Tensor, Tensor]:
-        ratio = (scores.log_prob - frames.tensor("log_prob")).exp()
-        clipped = ratio.clamp(1 - self.config.clip, 1 + self.config.clip)
-        loss = -frames.tensor("advantage")
-        return torch.maximum(loss * ratio, loss * clipped), frames.tensor("target")
+                yield self.descend(minibatch, config.clip)

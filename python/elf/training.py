@@ -96,6 +96,7 @@ class Learner(abc.ABC):
         self.steps = 0
         self.finished = False  # Whether it has reached a goal of its own.
         self._model = compile(network.eval(), example, threads=1, game=game)
+        _native.Policy(game, self._model.native, False)  # Refuses outputs that do not fit the game.
 
     @abc.abstractmethod
     def playing(self, threads: int) -> contextlib.AbstractContextManager[object]:

@@ -14,7 +14,7 @@ TEST(Registry, GivesEachVariantOneName) {
 }
 
 TEST(Registry, NamesWhatIsWrong) {
-  EXPECT_ERROR(GameType("chess"), "unknown game 'chess' (games: connect4");
+  EXPECT_ERROR(GameType("chess"), "unknown game 'chess' (games: aim, ");
   EXPECT_ERROR(GameType("connect4:size=9"), "unknown option 'size' (options: rows, columns)");
   EXPECT_ERROR(GameType("connect4:rows=99"), "from 4 to 7, not '99'");
   EXPECT_ERROR(GameType("connect4:rows=5.5"), "whole number");

@@ -5,8 +5,10 @@
 #include <hwy/targets.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "elf_core/random.h"
+#include "kernels/cpu/activation.h"
 #include "kernels/cpu/convolution.h"
 #include "kernels/cpu/product.h"
 #include "tests/support.h"
@@ -187,12 +189,34 @@ TEST_P(CpuKernels, EpilogueAloneAndFused) {
 TEST_P(CpuKernels, ActivationsKeepNaN) {
   Values values(19, -0.5F);
   values[3] = values[18] = NAN;
-  apply_tanh(values.data(), 19);
+  activate(Activation::kTanh, values.data(), values.data(), 19);
   EXPECT_NEAR(values[0], std::tanh(-0.5), 1e-6);
   EXPECT_NEAR(values[17], std::tanh(-0.5), 1e-6);
   apply_epilogue({.relu = true}, {1, 1, 19}, values.data(), values.data());
   EXPECT_EQ(std::ranges::count(values, 0), 17);
   EXPECT_TRUE(std::isnan(values[3]) && std::isnan(values[18]));
+}
+
+TEST_P(CpuKernels, ActivationsAndTheirSlopes) {
+  Values x = {0, 1e-30F, -1e-12F, 1e30F, -1e30F, 5.6F, -9};
+  for (int n = -6000; n < 6000; ++n) x.push_back(static_cast<float>(n) / 500);
+  const Values ones(x.size(), 1);
+  for (const Activation kind : {Activation::kRelu, Activation::kTanh, Activation::kGelu}) {
+    Values y(x.size());
+    Values slopes = ones;
+    activate(kind, x.data(), y.data(), std::ssize(x));
+    add_activation_gradient(kind, x.data(), y.data(), ones.data(), slopes.data(), std::ssize(x));
+    for (std::size_t n = 0; n < x.size(); ++n) {
+      const double at = x[n];
+      const double cdf = std::erfc(-at / std::numbers::sqrt2) / 2;
+      const double density = std::exp(-at * at / 2) / std::sqrt(2 * std::numbers::pi);
+      std::pair exact(std::max(at, 0.0), at > 0 ? 1.0 : 0.0);
+      if (kind == Activation::kTanh) exact = {std::tanh(at), 1 - std::pow(std::tanh(at), 2)};
+      if (kind == Activation::kGelu) exact = {at * cdf, cdf + at * density};
+      ASSERT_NEAR(y[n], exact.first, 5e-7 * std::abs(at)) << at;
+      ASSERT_NEAR(slopes[n], 1 + exact.second, 2e-6) << at;
+    }
+  }
 }
 
 TEST_P(CpuKernels, Transpose) {

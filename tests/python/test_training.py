@@ -83,7 +83,7 @@ class Perceptron(nn.Module):
         self.poisoned = False
 
     def forward(self, board):
-        y = self.output(nn.functional.gelu(self.hidden(board.flatten(1).float())))
+        y = self.output(nn.functional.softplus(self.hidden(board.flatten(1).float())))
         return y[:, :5], y[:, 5].tanh() * (torch.nan if self.poisoned and self.training else 1)
 
 

@@ -1,0 +1,32 @@
+// Highway includes this file once for each instruction set.
+#if defined(ELF_VECTORS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef ELF_VECTORS_INL
+#undef ELF_VECTORS_INL
+#else
+#define ELF_VECTORS_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+HWY_BEFORE_NAMESPACE();
+namespace elf::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Calls body(d, index) over [0, count): on vectors of eight at most, since channels are padded to
+// eight, and then on single lanes.
+template <class Body>
+HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
+  constexpr hn::CappedTag<float, 8> kWide;
+  constexpr std::int64_t kLanes = hn::MaxLanes(kWide);
+  std::int64_t index = 0;
+  for (; index + kLanes <= count; index += kLanes) body(kWide, index);
+  for (; index < count; ++index) body(hn::CappedTag<float, 1>(), index);
+}
+
+}  // namespace elf::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,122 @@
+"""A network's outputs on frames, and the gradients of its weights."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from elf import _native
+from elf._native import Error, Game
+from elf.model import Model
+from elf.rollouts import Array, Frames
+from elf.training import named_outputs
+
+# Beyond this many weights, the time goes to arithmetic, which torch shares between threads.
+SMALL_NETWORK = 200_000
+
+Backward = Callable[[Array, Array], None]
+
+
+def flatten(network: nn.Module) -> nn.Parameter:
+    """Makes the trained weights, and their gradients, views of one vector, which it returns."""
+    trained = [p for p in network.parameters() if p.requires_grad]
+    flat = nn.Parameter(torch.empty(sum(p.numel() for p in trained)))
+    flat.grad = torch.zeros_like(flat)
+    start = 0
+    for parameter in trained:
+        if parameter.dtype != torch.float32:
+            raise Error(f"the network's weights must be float32, not {parameter.dtype}")
+        place = (parameter.shape, torch.empty_like(parameter).stride(), start)
+        parameter.data = flat.data.as_strided(*place).copy_(parameter.data)
+        parameter.grad = flat.grad.as_strided(*place)
+        start += parameter.numel()
+    return flat
+
+
+class Differentiator:
+    """Runs a small perceptron in C++, and any other network through autograd.
+
+    `network` has been flattened into `weights`, and `model` is its compiled copy.
+    """
+
+    def __init__(self, game: Game, network: nn.Module, weights: Tensor, model: Model) -> None:
+        self._network = network
+        self._observations = [spec.name for spec in game.observations]
+        self._recurrent = bool(getattr(network, "state_size", 0))
+        self._order = [
+            name or role
+            for name, role in zip(model.native.output_names, ("policy", "value"), strict=False)
+        ]
+        self._native: _native.Backprop | None = None
+        plain = not self._recurrent and sorted(self._order) == ["policy", "value"]
+        if plain and len(model.native.output_names) == 2 and weights.numel() <= SMALL_NETWORK:
+            self._try_native(game, weights, model)
+
+    @property
+    def is_native(self) -> bool:
+        return self._native is not None
+
+    def __call__(self, frames: Frames) -> tuple[Array, Array, Backward]:
+        """The policy and the value of each frame, and a function that takes the gradients of those
+        and adds to the gradients of the weights."""
+        if (native := self._native) is None:
+            return self._through_autograd(frames)
+        inputs = [frames[name].reshape(-1, *frames[name].shape[2:]) for name in self._observations]
+        step = 1 if self._order[0] == "policy" else -1
+        policy, value = native.forward(inputs)[::step]
+        return policy, value, lambda *gradients: native.backward(gradients[::step])
+
+    def _through_autograd(self, frames: Frames) -> tuple[Array, Array, Backward]:
+        inputs = [torch.from_numpy(frames[name]) for name in self._observations]
+        if self._recurrent:
+            outputs = self._unroll(inputs, frames)
+        else:
+            outputs = named_outputs(self._network(*(x.flatten(0, 1) for x in inputs)))
+        policy, value = outputs["policy"], outputs["value"]
+
+        def backward(*gradients: Array) -> None:
+            pairs = zip((policy, value), gradients, strict=True)
+            trained = {y: torch.from_numpy(g).view(y.shape) for y, g in pairs if y.requires_grad}
+            torch.autograd.backward(list(trained), list(trained.values()))
+
+        return policy.detach().numpy(), value.detach().numpy(), backward
+
+    def _unroll(self, inputs: list[Tensor], frames: Frames) -> dict[str, Tensor]:
+        state = torch.from_numpy(frames["state"][0])
+        continues = torch.from_numpy(frames["step"] > 0).unsqueeze(2).float()
+        steps = []
+        for kept, *observations in zip(continues, *inputs, strict=True):
+            steps.append(named_outputs(self._network(*observations, state * kept)))
+            state = steps[-1]["state"]
+        return {key: torch.cat([step[key] for step in steps]) for key in ("policy", "value")}
+
+    def _try_native(self, game: Game, weights: Tensor, model: Model) -> None:
+        parameters = {
+            name: (p.detach().numpy(), p.grad.numpy())
+            for name, p in self._network.named_parameters(remove_duplicate=False)
+            if p.grad is not None
+        }
+        try:
+            native = _native.Backprop(model.native, parameters)
+        except Error:
+            return
+        # A graph does not show a detached value or a hook, so the gradients are compared.
+        chance = np.random.default_rng(0)
+        frames = Frames(
+            {
+                s.name: (2 * chance.random((1, 8, *s.shape))).astype(s.dtype)
+                for s in game.observations
+            }
+        )
+        pulls = [chance.standard_normal((8, size), np.float32) for size in (game.policy_size, 1)]
+        gradient: Any = weights.grad
+        results = []
+        for way in (None, native):
+            self._native = way
+            self(frames)[2](*pulls)
+            results.append(gradient.clone())
+            gradient.zero_()
+        if not torch.allclose(*results, rtol=1e-3, atol=1e-5 * float(results[0].abs().max())):
+            self._native = None
