@@ -20,7 +20,7 @@ add_compile_options(-Wall -Wextra -ffp-contract=off
 add_compile_definitions(ELF_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 
-find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS context)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
@@ -35,6 +35,13 @@ add_library(elf SHARED)
 target_link_libraries(elf PUBLIC fmt::fmt Threads::Threads)
 install(TARGETS elf DESTINATION elf)
 
+# What a plug-in is built against. These headers need only the standard library.
+set(interface action_space blocking_game conformance coroutine game game_set game_spec options
+              random registry table tensor turn_game)
+list(TRANSFORM interface REPLACE ".+" "elf_core/\\0.h")
+install(FILES ${interface} DESTINATION elf/include/elf_core)
+install(FILES cmake/elfConfig.cmake DESTINATION elf/cmake)
+
 function(elf_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES")
   file(GLOB sources CONFIGURE_DEPENDS ${layer_SOURCES})
@@ -43,7 +50,7 @@ function(elf_layer name)
   target_link_libraries(elf PRIVATE ${name})
 endfunction()
 
-elf_layer(elf_core SOURCES elf_core/*.cc)
+elf_layer(elf_core SOURCES elf_core/*.cc USES Boost::context ${CMAKE_DL_LIBS})
 elf_layer(elf_games SOURCES games/*/*.cc)
 elf_layer(elf_collectors SOURCES collectors/*.cc USES Boost::headers)
 elf_layer(elf_selfplay SOURCES selfplay/*.cc USES nlohmann_json::nlohmann_json)

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "elf_core/error.h"
+#include "elf_core/plugin.h"
 #include "elf_core/text.h"
 
 namespace elf::cli {
@@ -43,6 +44,8 @@ CLI::Option* add(CLI::App& app, const std::string& name, T& target, const std::s
 Arguments::Arguments(const std::string& command, const std::string& summary, std::span<char*> words)
     : app_(std::make_unique<CLI::App>(summary, "elf " + command)), words_(words) {
   app_->add_flag("--json", json_, "Print the result as JSON");
+  app_->add_option("--plugin", plugins_, "A shared library of games to load; may be repeated")
+      ->allow_extra_args(false);
   app_->set_config("--config", "", "A TOML file of options, which the command line overrides");
   app_->config_formatter(std::make_shared<ConfigReader>());
   app_->allow_config_extras(CLI::config_extras_mode::error);
@@ -104,6 +107,7 @@ void Arguments::device() {
 bool Arguments::parse() {
   try {
     app_->parse(std::vector<std::string>(words_.rbegin(), words_.rend()));
+    for (const std::string& plugin : plugins_) load_plugin(plugin);
     return true;
   } catch (const CLI::CallForHelp&) {
     std::cout << app_->help();

@@ -14,7 +14,7 @@ class App;
 namespace elf::cli {
 
 // The command line of one command. It keeps CLI11, which is slow to compile, in one file.
-// Every command gets --json, and --config for a TOML file of its options.
+// Every command gets --json, --plugin, and --config for a TOML file of its options.
 class Arguments {
  public:
   Arguments(const std::string& command, const std::string& summary, std::span<char*> words);
@@ -43,6 +43,7 @@ class Arguments {
   std::unique_ptr<CLI::App> app_;
   std::span<char*> words_;
   bool json_ = false;
+  std::vector<std::string> plugins_;
 };
 
 }  // namespace elf::cli

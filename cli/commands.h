@@ -8,8 +8,10 @@ namespace elf::cli {
 
 int analyze_command(Arguments& arguments);
 int bench_command(Arguments& arguments);
+int check_command(Arguments& arguments);
 int games_command(Arguments& arguments);
 int match_command(Arguments& arguments);
+int new_game_command(Arguments& arguments);
 int perft_command(Arguments& arguments);
 int selfplay_command(Arguments& arguments);
 

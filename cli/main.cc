@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "elf_core/error.h"
+#include "elf_core/plugin.h"
 
 namespace elf::cli {
 namespace {
@@ -21,6 +22,8 @@ constexpr std::array kCommands = {
     Command{"bench", "Time a game alone, behind the collectors and with a model", bench_command},
     Command{"perft", "Count the move sequences of a given length", perft_command},
     Command{"games", "List the games and their options", games_command},
+    Command{"new-game", "Write a small game to start your own from", new_game_command},
+    Command{"check", "Test that a game keeps the rules of the interface", check_command},
 };
 
 void print_usage(std::FILE* stream) {
@@ -42,6 +45,10 @@ int run(std::span<char*> words) {
   }
   if (name == "--version") {
     fmt::print("elf {}\n", ELF_VERSION);
+    return 0;
+  }
+  if (name == "--cmake-dir") {
+    fmt::print("{}\n", (library_folder() / "cmake").string());
     return 0;
   }
   const auto* command = std::ranges::find(kCommands, name, &Command::name);

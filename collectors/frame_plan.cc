@@ -112,9 +112,7 @@ void FramePlan::add_inputs(const GameChannel& channel, int observations, Route& 
   for (const std::string& name : channel.inputs) {
     const int key = find(name);
     if (key < 0) {
-      std::vector<std::string> names;
-      for (const TensorSpec& known : keys) names.push_back(known.name);
-      fail("there is no key '{}' (keys: {})", name, comma_list(names));
+      fail("there is no key '{}' (keys: {})", name, comma_list(names_of(keys)));
     }
     require(!has(route.inputs, key), "it lists '{}' twice", name);
     require(!replied[key] || !route.decides() || route.history > 1,

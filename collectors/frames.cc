@@ -42,7 +42,7 @@ bool Frames::advance() {
       if (episode_limit_ > 0 && ++episodes_[game] == episode_limit_) {
         retire(game);
       } else {
-        queue_start(game, next_seed(*table_.data<std::uint64_t>(kSeed, game * plan_.players)));
+        queue_start(game, next_seed(*table_.data<std::uint64_t>(kSeed, first_seat(game))));
       }
     }
     ended_.clear();
@@ -57,7 +57,7 @@ bool Frames::advance() {
 
 void Frames::queue_start(int game, std::uint64_t seed) {
   starts_.push_back({game, seed});
-  for (int seat = game * plan_.players; seat < (game + 1) * plan_.players; ++seat) {
+  for (int seat = first_seat(game); seat < first_seat(game + 1); ++seat) {
     *table_.data<std::uint64_t>(kSeed, seat) = seed;
     *table_.data<std::int32_t>(kStep, seat) = -1;
     *table_.data<float>(kEpisodeReturn, seat) = 0;
@@ -71,7 +71,7 @@ void Frames::queue_start(int game, std::uint64_t seed) {
 void Frames::retire(int game) {
   --live_games_;
   for (const int key : {kTerminated, kTruncated}) {
-    std::fill_n(table_.data<std::uint8_t>(key, game * plan_.players), plan_.players, 0);
+    std::fill_n(table_.data<std::uint8_t>(key, first_seat(game)), plan_.players, 0);
   }
 }
 

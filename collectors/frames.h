@@ -26,6 +26,7 @@ class Frames {
   const std::vector<std::uint8_t>& acting() const { return acting_; }
 
  private:
+  int first_seat(int game) const { return game * plan_.players; }
   void queue_start(int game, std::uint64_t seed);
   void retire(int game);
   void make_frames();

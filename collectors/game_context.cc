@@ -14,7 +14,8 @@ int set_count(const FramePlan& plan, const GameRun& run) {
     if (!channel.replies.empty()) largest = std::clamp(channel.batch_size, 1, largest);
   }
   const int threads = resolve_threads(run.threads);
-  const int sets = std::max((run.games + largest - 1) / largest, int(run.devices.size()));
+  const int sets =
+      std::max((run.games + largest - 1) / largest, static_cast<int>(run.devices.size()));
   return std::min((sets + threads - 1) / threads * threads, run.games);
 }
 

@@ -25,10 +25,10 @@ std::optional<ActionSpace::Fault> ActionSpace::find_illegal(const std::int32_t* 
                                                             int rows) const {
   const std::int64_t width = std::ssize(choices_);
   if (width == 1 && legal == nullptr) {  // The usual case, in a loop that vectorises.
-    const auto size = static_cast<std::uint32_t>(choices_[0].size);
+    const int size = choices_[0].size;
     int outside = 0;
     for (int row = 0; row < rows; ++row) {
-      outside += static_cast<std::uint32_t>(choices[row]) >= size ? 1 : 0;
+      outside += int{choices[row] < 0} + int{choices[row] >= size};
     }
     if (outside == 0) return std::nullopt;
   }

@@ -2,185 +2,218 @@
 
 #include <cmath>
 #include <cstring>
-#include <numeric>
+#include <set>
 
 #include "elf_core/error.h"
+#include "elf_core/inspector.h"
 #include "elf_core/notation.h"
 
 namespace elf {
 namespace {
 
-bool same(const Table& a, const Table& b) {
-  return std::ranges::equal(a.tensors(), b.tensors(), [](const Tensor& x, const Tensor& y) {
-    return std::memcmp(x.memory.get(), y.memory.get(), x.bytes()) == 0;
-  });
-}
+constexpr int kLongestEpisode = 1'000'000;
+constexpr int kSeedsCompared = 40;
 
-// Writes twice, over different rubbish: what is left unwritten then differs.
-Table checked_row(const std::vector<TensorSpec>& specs, const std::function<void(Row)>& write) {
-  const Table first(specs, 1);
-  const Table second(specs, 1);
-  for (const Tensor& tensor : second.tensors()) {
-    std::memset(tensor.memory.get(), 0x55, tensor.bytes());
-  }
-  write(first.row(0));
-  write(second.row(0));
-  for (std::size_t key = 0; key < specs.size(); ++key) {
-    const TensorSpec& spec = specs[key];
-    const Tensor values = first.tensors()[key].converted(DType::kFloat64);
-    const Tensor again = second.tensors()[key].converted(DType::kFloat64);
-    for (std::int64_t index = 0; index < values.size(); ++index) {
-      const double value = values.data<double>()[index];
-      require(value >= spec.low && value <= spec.high,
-              "element {} of '{}' is {}, outside its bounds of {} to {}", index, spec.name, value,
-              spec.low, spec.high);
-      require(value == again.data<double>()[index], "element {} of '{}' is left unwritten", index,
-              spec.name);
-    }
-  }
-  return first;
-}
+class Suite {
+ public:
+  Suite(const GameType& type, Trail& trail)
+      : type_(type), spec_(type.spec()), trail_(trail), inspector_(spec_, trail), joint_(spec_) {}
 
-Table observation(const GameSpec& spec, const Game& game, int player) {
-  return checked_row(spec.observations, [&](Row row) { game.observe(player, row); });
-}
+  void check_episode(std::uint64_t seed) {
+    const std::unique_ptr<Game> game = start(seed);
+    const auto* turns = type_.searchable() ? static_cast<const TurnGame*>(game.get()) : nullptr;
+    std::vector<std::unique_ptr<TurnGame>> images(turns != nullptr ? spec_.symmetries.size() : 0);
+    for (auto& image : images) image = type_.create_turn_game(seed);
+    // The twin has played other episodes, which its reset must forget.
+    if (!twin_) twin_ = type_.create(~seed);
+    twin_->reset(seed);
+    require(game->status() == Status::kRunning, "the episode is over before it starts");
+    std::string seen = inspector_.appearance(*game);
+    require_same(seen, *twin_);
 
-std::vector<std::uint8_t> mask_of(const GameSpec& spec, const Game& game, int player) {
-  const Table table = checked_row({{"legal", DType::kBool, {spec.mask_size()}, 0, 1}},
-                                  [&](Row row) { game.write_mask(player, row.get<uint8_t>()); });
-  const auto mask = table.row(0).get<std::uint8_t>();
-  return {mask.begin(), mask.end()};
-}
-
-bool look_alike(const GameSpec& spec, const Game& a, const Game& b) {
-  for (int player = 0; player < spec.players; ++player) {
-    if (!same(observation(spec, a, player), observation(spec, b, player))) return false;
-  }
-  return a.status() == b.status();
-}
-
-// Draws a random legal action for each acting player, and checks what the scripts would do.
-void draw(const GameSpec& spec, const Game& game, Rng& rng, JointAction& joint) {
-  const ActionSpace space(spec);
-  const PlayerSet acting = game.acting();
-  require(acting != 0 && std::uint64_t{acting} >> spec.players == 0,
-          "the set of acting players is {:#b}", acting);
-  for (int player = 0; player < spec.players; ++player) {
-    if (!contains(acting, player)) continue;
-    const std::vector<std::uint8_t> mask = mask_of(spec, game, player);
-    const Decision decision = joint.of(player);
-    for (int script = 0; script < std::ssize(spec.scripts); ++script) {
-      std::ranges::fill(decision.choices, -1);
-      game.run_script(script, player, rng, decision);
-      const std::uint8_t wanted = 1;
-      if (const auto fault = space.find_illegal(decision.choices.data(), mask.data(), &wanted, 1)) {
-        fail("script '{}': {}", spec.scripts[script], fault->text);
+    Rng rng(seed, 1);
+    while (game->status() == Status::kRunning) {
+      require(
+          trail_.moves_made < std::min(spec_.max_steps, kLongestEpisode),
+          "the game never ends: it still runs after {} steps, and `max_steps` is {}. `status` "
+          "misses an ending or the time limit, or the legal mask allows moves that lead nowhere",
+          trail_.moves_made, spec_.max_steps);
+      if (turns != nullptr) check_survey(*turns);
+      inspector_.draw(*game, rng, joint_);
+      const int move = turns != nullptr ? joint_.of(turns->mover()).choices[0] : 0;
+      seen = check_step(*game, seen);
+      // With a random start, an image would have to start from the image of it.
+      for (std::size_t index = 0; index < images.size() && !spec_.chance.value_or(false); ++index) {
+        images[index]->play(spec_.symmetries[index].moves[move]);
+        check_symmetry(index, *turns, *images[index]);
       }
     }
-    space.draw(mask.data(), rng, decision);
+    inspector_.check_targets(*game);
   }
-}
 
-std::vector<float> apply(const JointAction& joint, Game& game) {
-  std::vector<float> rewards(joint.all().size());
-  game.step(joint.all(), rewards);
-  for (const float reward : rewards) require(std::isfinite(reward), "a reward is {}", reward);
-  return rewards;
-}
-
-void check_survey(const GameType& type, const TurnGame& game) {
-  std::vector<Candidate> candidates;
-  game.survey(candidates);
-  require(std::ranges::equal(candidates, game.legal_moves(), {}, &Candidate::move),
-          "the survey does not list the legal moves");
-  const auto next = type.create_turn_game();
-  for (const auto& [move, ending] : candidates) {
-    next->copy_from(game);
-    next->play(move);
-    require(ending == (next->over() ? std::optional(next->outcome()) : std::nullopt),
-            "the survey is wrong about move '{}'", game.move_name(move));
-    require(std::abs(ending.value_or(0)) <= 1, "an outcome is outside -1 to 1");
+  // The same choices under other seeds must lead somewhere else.
+  void check_that_the_seed_counts(std::uint64_t seed) {
+    if (!spec_.chance.value_or(!type_.searchable())) return;
+    std::set<std::size_t> courses;
+    for (int tries = 0; tries < kSeedsCompared && courses.size() < 2; ++tries) {
+      const std::unique_ptr<Game> game = start(seed + tries);
+      std::size_t course = 0;
+      const auto note = [&](const std::string& bytes) {
+        course = Rng::mix(course) + std::hash<std::string>()(bytes);
+      };
+      note(inspector_.appearance(*game));
+      for (Rng rng; game->status() == Status::kRunning && trail_.moves_made < spec_.max_steps;) {
+        inspector_.draw(*game, rng, joint_);
+        note_move(*game);
+        for (const float reward : inspector_.step(*game, joint_)) note(std::to_string(reward));
+        note(inspector_.appearance(*game));
+      }
+      courses.insert(course);
+    }
+    require(courses.size() > 1,
+            "the seed is ignored: seeds {} to {} all give the same episode. Draw all chance from "
+            "the seed of `reset` or, if the game has none, put `.chance = false` in its spec",
+            seed, seed + kSeedsCompared - 1);
   }
-}
 
-// `image` has played the images of the moves that `game` has played.
-void check_symmetry(const GameSpec& spec, const Symmetry& symmetry, const TurnGame& game,
-                    const TurnGame& image) {
-  require(game.status() == image.status() && (!game.over() || game.outcome() == image.outcome()),
-          "a symmetry changes the outcome");
-  if (game.over()) return;
-  const int player = game.mover();
-  const Table expected(spec.observations, 1);
-  map_cells(symmetry, spec.board, spec.observations, observation(spec, game, player).row(0),
-            expected.row(0));
-  require(same(expected, observation(spec, image, player)),
-          "a symmetry does not map the observation");
-  std::vector<std::uint8_t> mask(spec.mask_size());
-  map_moves<std::uint8_t>(symmetry, mask_of(spec, game, player), mask);
-  require(mask == mask_of(spec, image, player), "a symmetry does not map the legal moves");
-}
-
-void check_permutations(const GameSpec& spec) {
-  const auto permutes = [](const std::vector<int>& images, std::int64_t size) {
-    std::vector<int> identity(size);
-    std::iota(identity.begin(), identity.end(), 0);
-    return std::ranges::is_permutation(images, identity);
-  };
-  for (const Symmetry& symmetry : spec.symmetries) {
-    require(permutes(symmetry.cells, element_count(spec.board)) &&
-                permutes(symmetry.moves, spec.mask_size()),
-            "a symmetry is not a permutation of the cells and of the moves");
+ private:
+  std::unique_ptr<Game> start(std::uint64_t seed) {
+    trail_.seed = seed;
+    trail_.moves_made = 0;
+    trail_.moves = {};
+    inspector_.enter("reset");
+    return type_.create(seed);
   }
-}
 
-// `twin` has played other episodes before, which its reset must forget.
-void check_episode(const GameType& type, std::uint64_t seed, Game& twin, int& step) {
-  const GameSpec& spec = type.spec();
-  const std::unique_ptr<Game> game = type.create(seed);
-  const auto* turns = dynamic_cast<const TurnGame*>(game.get());
-  std::vector<std::unique_ptr<TurnGame>> images(turns != nullptr ? spec.symmetries.size() : 0);
-  for (auto& image : images) image = type.create_turn_game(seed);
-  twin.reset(seed);
-  Rng rng(seed, 1);
-  JointAction joint(spec);
+  void require_same(const std::string& seen, const Game& twin, bool same_rewards = true) const {
+    require(same_rewards && seen == inspector_.appearance(twin),
+            "one seed and the same moves give two different games. Either some chance ignores the "
+            "seed of `reset`, or `reset` leaves something over, or games share a static variable");
+  }
 
-  for (step = 0; game->status() == Status::kRunning; ++step) {
-    require(step < spec.max_steps, "the episode outlasts max_steps, {}", spec.max_steps);
-    require(look_alike(spec, *game, twin), "one seed and the same actions give another state");
-    draw(spec, *game, rng, joint);
-    const int mover = turns != nullptr ? turns->mover() : 0;
-    if (turns != nullptr) check_survey(type, *turns);
+  void note_move(const Game& game) {
+    std::string text;
+    for (int player = 0; player < spec_.players; ++player) {
+      if (!contains(game.acting(), player)) continue;
+      const auto [choices, reals] = joint_.of(player);
+      text += text.empty() ? ' ' : '/';
+      const auto add = [&](const auto& item) {
+        text += fmt::format("{}{}", text.back() == ' ' || text.back() == '/' ? "" : ",", item);
+      };
+      if (type_.searchable()) {
+        add(static_cast<const TurnGame&>(game).move_name(choices[0]));
+      } else {
+        std::ranges::for_each(choices, add);
+        std::ranges::for_each(reals, add);
+      }
+    }
+    const std::size_t used = std::strlen(trail_.moves.data());
+    text.copy(&trail_.moves[used], trail_.moves.size() - 1 - used);
+    ++trail_.moves_made;
+    ++trail_.steps;
+  }
 
-    const std::unique_ptr<Game> copy = game->clone();
-    if (copy) apply(joint, *copy);
-    require(look_alike(spec, *game, twin), "stepping a copy changes the original");
-    require(apply(joint, *game) == apply(joint, twin), "one seed gives other rewards");
-    require(!copy || look_alike(spec, *game, *copy), "a copy plays on differently");
+  // Returns the appearance after the step.
+  std::string check_step(Game& game, const std::string& before) {
+    note_move(game);
+    inspector_.enter("clone");
+    const std::unique_ptr<Game> copy = game.clone();
+    if (copy) {
+      inspector_.step(*copy, joint_);
+      require(inspector_.appearance(game) == before,
+              "a copy shares state with its original: making the last move in the copy changed "
+              "the original too. Keep the state by value, or copy what a pointer points to");
+    }
+    const std::vector<float> rewards = inspector_.step(game, joint_);
+    std::string after = inspector_.appearance(game);
+    require_same(after, *twin_, inspector_.step(*twin_, joint_) == rewards);
+    require(!copy || inspector_.appearance(*copy) == after,
+            "a copy plays on differently from its original: it lacks some state, or shares it");
+    return after;
+  }
 
-    for (std::size_t index = 0; index < images.size(); ++index) {
-      images[index]->play(spec.symmetries[index].moves[joint.of(mover).choices[0]]);
-      check_symmetry(spec, spec.symmetries[index], *turns, *images[index]);
+  void check_survey(const TurnGame& game) {
+    inspector_.enter("survey");
+    std::vector<Candidate> candidates;
+    const std::string before = inspector_.appearance(game);
+    try {
+      game.survey(candidates);
+    } catch (const std::exception& error) {
+      fail("`play` throws \"{}\" on a move that the legal mask allows", error.what());
+    }
+    require(inspector_.appearance(game) == before,
+            "a copy shares state with its original: trying moves in copies changed the original "
+            "too. Keep the state by value, or copy what a pointer points to");
+    require(std::ranges::equal(candidates, game.legal_moves(), {}, &Candidate::move),
+            "`survey` does not list the legal moves");
+    const auto next = type_.create_turn_game();
+    const std::string seen = bytes_of(inspector_.observation(game, game.mover()));
+    for (const auto& [move, ending] : candidates) {
+      inspector_.enter("play");
+      next->copy_from(game);
+      next->play(move);
+      require(ending == (next->over() ? std::optional(next->outcome()) : std::nullopt),
+              "`survey` is wrong about move '{}'", game.move_name(move));
+      require(std::abs(ending.value_or(0)) <= 1, "an outcome is outside -1 to 1");
+      if (spec_.players == 1 || next->over() ||
+          bytes_of(inspector_.observation(*next, game.mover())) != seen) {
+        continue;
+      }
+      // One such move is the pass.
+      require(idle_move_.value_or(move) == move,
+              "the legal mask is wrong, or the observation misses something: move '{}' is allowed "
+              "here but changes nothing that its player sees, as move '{}' also can",
+              game.move_name(move), game.move_name(idle_move_.value_or(move)));
+      idle_move_ = move;
     }
   }
-  require(step > 0, "the episode is over before it starts");
-  for (int player = 0; player < spec.players; ++player) {
-    checked_row(spec.targets, [&](Row row) { game->write_targets(player, row); });
+
+  // `image` has played the images of the moves that `game` has played.
+  void check_symmetry(std::size_t index, const TurnGame& game, const TurnGame& image) const {
+    const Symmetry& symmetry = spec_.symmetries[index];
+    require(game.status() == image.status() && (!game.over() || game.outcome() == image.outcome()),
+            "symmetry {} changes the outcome", index);
+    if (game.over()) return;
+    const int player = game.mover();
+    std::vector<std::uint8_t> mask(spec_.mask_size());
+    map_moves<std::uint8_t>(symmetry, inspector_.mask(game, player), mask);
+    require(mask == inspector_.mask(image, player),
+            "the legal mask is wrong, or symmetry {} is: it does not map the legal moves", index);
+    const Table expected(spec_.observations, 1);
+    map_cells(symmetry, spec_.board, spec_.observations,
+              inspector_.observation(game, player).row(0), expected.row(0));
+    require(bytes_of(expected) == bytes_of(inspector_.observation(image, player)),
+            "symmetry {} does not map the observation", index);
   }
-}
+
+  const GameType& type_;
+  const GameSpec& spec_;
+  Trail& trail_;
+  Inspector inspector_;
+  JointAction joint_;
+  std::unique_ptr<Game> twin_;
+  std::optional<int> idle_move_;
+};
 
 }  // namespace
 
-void check_conformance(const GameType& type, int episodes, std::uint64_t seed) {
-  check_permutations(type.spec());
-  const std::unique_ptr<Game> twin = type.create();
-  if (dynamic_cast<TurnGame*>(twin.get()) != nullptr) std::ignore = Notation(type);
-  for (int episode = 0; episode < episodes; ++episode, ++seed) {
-    int step = 0;
-    try {
-      check_episode(type, seed, *twin, step);
-    } catch (const Error& error) {
-      fail("{}, seed {}, step {}: {}", type.name(), seed, step, error.what());
-    }
+std::string Trail::describe() const {
+  if (moves_made == 0) return fmt::format("seed {}, before any move", seed);
+  const bool cut = moves[moves.size() - 2] != 0;
+  return fmt::format("seed {}, after the moves{}{}", seed, moves.data(),
+                     cut ? fmt::format("... ({} in all)", moves_made) : "");
+}
+
+void check_conformance(const GameType& type, int episodes, std::uint64_t seed, Trail& trail) {
+  Suite suite(type, trail);
+  try {
+    for (int episode = 0; episode < episodes; ++episode) suite.check_episode(seed + episode);
+    suite.check_that_the_seed_counts(seed);
+    if (type.searchable()) std::ignore = Notation(type);
+  } catch (const Error& error) {
+    fail("{}: {} ({})", type.name(), error.what(), trail.describe());
+  } catch (const std::exception& error) {
+    fail("{}: `{}` throws \"{}\" ({})", type.name(), trail.call, error.what(), trail.describe());
   }
 }
 

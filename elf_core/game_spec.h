@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,6 +26,10 @@ struct Symmetry {
   std::vector<int> moves;
 };
 
+// The turns and mirror images of a square board whose cells, by rows, are the first moves. The
+// moves after those, such as a pass, stay as they are.
+std::vector<Symmetry> square_symmetries(int side, int other_moves = 0);
+
 // The facts of a game, fixed once its options are known.
 struct GameSpec {
   int players = 1;
@@ -34,7 +40,9 @@ struct GameSpec {
   Shape board{};                       // Symmetries move the tensors whose shapes end in this.
   std::vector<Symmetry> symmetries{};  // Without the identity.
   std::vector<std::string> scripts{};  // The players that `Game::run_script` offers, in lower case.
-  bool masked = false;                 // Registration sets it if the game has its own `write_mask`.
+  // Whether the seed matters. The conformance suite expects it to, unless the game is a TurnGame.
+  std::optional<bool> chance{};
+  bool masked = false;  // Registration sets it if the game has its own `write_mask`.
 
   // The length of a legal mask: the choices of every discrete part, in order.
   int mask_size() const;
@@ -42,6 +50,15 @@ struct GameSpec {
   int choice_count() const;
   int real_count() const;
 };
+
+// The keys that travel beside the observations, which therefore cannot have these names.
+inline constexpr std::array<std::string_view, 17> kReservedNames = {
+    "action", "episode_return", "game",       "legal",       "log_prob", "next_state",
+    "noise",  "player",         "policy",     "real_action", "reward",   "seed",
+    "state",  "step",           "terminated", "truncated",   "value"};
+
+// Throws if the spec contradicts itself or exceeds a limit.
+void check_spec(const GameSpec& spec);
 
 // Writes the image of `from`, a row of `specs`, under a symmetry of `board`.
 void map_cells(const Symmetry& symmetry, const Shape& board, std::span<const TensorSpec> specs,

@@ -10,7 +10,7 @@ namespace elf {
 namespace {
 
 struct Registry {
-  std::mutex mutex;
+  std::recursive_mutex mutex;
   std::vector<GameEntry> entries;  // Sorted by name.
 };
 
@@ -19,14 +19,22 @@ Registry& registry() {
   return instance;
 }
 
+// What `elf.Game` hands to Python.
+bool is_python_prefix(std::string_view name) {
+  return name == "gym" || name == "atari" || name == "pettingzoo";
+}
+
 GameEntry find_game(std::string_view description) {
   const std::string name = lower_case(trim(description.substr(0, description.find(':'))));
+  require(!is_python_prefix(name),
+          "{}: games run in Python, so only `elf train` and scripts have them", name);
   std::vector<std::string> names;
   for (GameEntry& entry : registered_games()) {
     if (entry.name == name) return std::move(entry);
     names.push_back(entry.name);
   }
-  fail("unknown game '{}' (games: {})", name, comma_list(names));
+  fail("unknown game '{}' (games: {}); a game of your own needs its plug-in", name,
+       comma_list(names));
 }
 
 Options options_of(std::string_view description) {
@@ -36,13 +44,25 @@ Options options_of(std::string_view description) {
 
 }  // namespace
 
-void register_game(GameEntry entry) {
+void check_new_name(const std::string& name) {
+  require(!name.empty() && name.size() <= 64 &&
+              name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos,
+          "a game's name is up to 64 lower-case letters, digits and '_', which '{:.80}' is not",
+          name);
+  const auto games = registered_games();
+  require(std::ranges::count(games, name, &GameEntry::name) == 0 && !is_python_prefix(name),
+          "a game named '{}' is already registered", name);
+}
+
+void register_games(const std::vector<GameEntry>& entries) {
   const std::scoped_lock lock(registry().mutex);
-  auto& entries = registry().entries;
-  const auto place = std::ranges::lower_bound(entries, entry.name, {}, &GameEntry::name);
-  require(place == entries.end() || place->name != entry.name,
-          "a game named '{}' is already registered", entry.name);
-  entries.insert(place, std::move(entry));
+  for (const GameEntry& entry : entries) {
+    check_new_name(entry.name);
+    require(std::ranges::count(entries, entry.name, &GameEntry::name) == 1,
+            "two games are named '{}'", entry.name);
+  }
+  registry().entries.insert(registry().entries.end(), entries.begin(), entries.end());
+  std::ranges::sort(registry().entries, {}, &GameEntry::name);
 }
 
 std::vector<GameEntry> registered_games() {
@@ -51,7 +71,7 @@ std::vector<GameEntry> registered_games() {
 }
 
 GameType::GameType(std::string_view description)
-    : GameType(find_game(description), options_of(description)) {}
+    : GameType{find_game(description), options_of(description)} {}
 
 GameType::GameType(GameEntry entry, Options options)
     : entry_(std::move(entry)), options_(options), name_(entry_.name) {
@@ -61,7 +81,10 @@ GameType::GameType(GameEntry entry, Options options)
     spec_.masked = spec_.masked || entry_.masked;
     searchable_ = dynamic_cast<TurnGame*>(game.get()) != nullptr && spec_.players <= 2;
     options.check_all_known();
-    require_range("the number of players", spec_.players, 1, kMaxPlayers);
+    check_spec(spec_);
+    require(dynamic_cast<TurnGame*>(game.get()) == nullptr ||
+                (spec_.choice_count() == 1 && spec_.real_count() == 0),
+            "the action of a TurnGame must be a single choice");
   } catch (const Error& error) {
     fail("{}: {}", name_, error.what());
   }

@@ -22,8 +22,10 @@ struct GameEntry {
   bool masked = false;
 };
 
-// Throws if the name is taken.
-void register_game(GameEntry entry);
+// Throws if a game cannot have this name, or another has it.
+void check_new_name(const std::string& name);
+// All or, if a name is unfit, none.
+void register_games(const std::vector<GameEntry>& entries);
 std::vector<GameEntry> registered_games();
 
 template <class T>
@@ -38,11 +40,18 @@ GameEntry game_entry(std::string name, std::string summary) {
           [](Options& options) { return std::make_unique<T>(options); }, create_set, kHasMasks<T>};
 }
 
+// Every library with a Registration holds this text, which is read before any of its code runs. The
+// number rises with each change to the installed headers that a compiled plug-in could notice.
+inline constexpr std::string_view kInterfaceMark = "elf-rl plug-in interface 1";
+
+// Registers the game, or hands it to the plug-in loader if that is at work.
+void announce_game(GameEntry entry, std::string_view interface_mark);
+
 // A constant of this type in a game's file registers the game when its library is loaded.
 template <class T>
 struct Registration {
   Registration(const char* name, const char* summary) noexcept {
-    register_game(game_entry<T>(name, summary));
+    announce_game(game_entry<T>(name, summary), kInterfaceMark);
   }
 };
 

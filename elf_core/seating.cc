@@ -25,6 +25,7 @@ class Seating final : public Game {
     GameSpec spec = type_->spec();
     spec.players = shown_;
     spec.scripts.clear();
+    spec.chance = spec.chance.value_or(!type_->searchable());
     return spec;
   }
 

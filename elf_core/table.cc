@@ -1,5 +1,6 @@
 #include "elf_core/table.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace elf {
@@ -10,6 +11,12 @@ double row_bytes(std::span<const TensorSpec> specs) {
     bytes += static_cast<double>(element_count(spec.shape) * dtype_size(spec.dtype));
   }
   return bytes;
+}
+
+std::vector<std::string> names_of(std::span<const TensorSpec> specs) {
+  std::vector<std::string> names(specs.size());
+  std::ranges::transform(specs, names.begin(), &TensorSpec::name);
+  return names;
 }
 
 Table::Table(std::vector<TensorSpec> specs, std::int64_t rows, const Allocator& allocator)
@@ -32,6 +39,13 @@ void Table::set_row(std::int64_t index, Row source) {
   for (std::size_t key = 0; key < columns_.size(); ++key) {
     const auto to = row(index).get<std::byte>(key);
     std::memcpy(to.data(), source.get<std::byte>(key).data(), to.size());
+  }
+}
+
+void Table::get_row(std::int64_t index, Row target, std::size_t first_key) const {
+  for (std::size_t key = first_key; key < columns_.size(); ++key) {
+    const auto from = row(index).get<std::byte>(key);
+    std::memcpy(target.get<std::byte>(key - first_key).data(), from.data(), from.size());
   }
 }
 

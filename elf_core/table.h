@@ -38,6 +38,8 @@ class Row {
 // The size of one row of these tensors. A double cannot overflow when it is multiplied further.
 double row_bytes(std::span<const TensorSpec> specs);
 
+std::vector<std::string> names_of(std::span<const TensorSpec> specs);
+
 // Named tensors with a common first axis, allocated once and zeroed. Copies share the memory.
 class Table {
  public:
@@ -60,6 +62,8 @@ class Table {
   void swap_tensor(std::size_t key, Tensor& other);
   // Copies this table's keys, which must also be the first keys of `source`.
   void set_row(std::int64_t index, Row source);
+  // The other way, from `first_key` on.
+  void get_row(std::int64_t index, Row target, std::size_t first_key = 0) const;
   void zero_rows(std::int64_t count);
 
  private:

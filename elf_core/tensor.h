@@ -36,6 +36,15 @@ decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
   }
 }
 
+// The inverse, in which bool is kUint8.
+template <class T>
+constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<T, float>) return DType::kFloat32;
+  if constexpr (std::is_same_v<T, double>) return DType::kFloat64;
+  static_assert(std::is_arithmetic_v<T> && sizeof(T) != 2 && sizeof(T) <= 8, "no such dtype");
+  return sizeof(T) == 1 ? DType::kUint8 : sizeof(T) == 4 ? DType::kInt32 : DType::kInt64;
+}
+
 inline std::size_t dtype_size(DType dtype) {
   return visit_dtype(dtype, [](auto zero) { return sizeof(zero); });
 }

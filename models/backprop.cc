@@ -1,6 +1,7 @@
 #include "models/backprop.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "elf_core/error.h"
 #include "kernels/cpu/elementwise.h"
@@ -116,6 +117,7 @@ std::vector<Tensor> Backprop::forward(std::span<const Tensor> inputs) {
     floats.push_back(input.dtype == DType::kFloat32 ? input : input.converted(DType::kFloat32));
   }
   std::vector<Tensor> outputs;
+  outputs.reserve(graph_.outputs.size());
   for (const Graph::Output& output : graph_.outputs) {
     outputs.push_back(Tensor::empty(DType::kFloat32, {rows, places_[output.value].features}));
   }
@@ -158,8 +160,8 @@ void Backprop::backward(std::span<const Tensor> gradients) {
         for (int64_t row = 0; row < count; ++row) sums[row] += from[row * to.features + feature];
       }
     }
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
-      run_backward(*node, values_.data() + group * features_ * kGroupRows, gradients_.data(),
+    for (const Node& node : std::views::reverse(nodes_)) {
+      run_backward(node, values_.data() + group * features_ * kGroupRows, gradients_.data(),
                    lanes_for(count));
     }
   });

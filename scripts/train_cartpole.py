@@ -22,7 +22,7 @@ result = elf.ppo.train(config, Network())
 print(f"Mean return: {result.mean_return:.0f} after {result.seconds:.1f} s")
 
 model, envs = elf.load(result.model), elf.make_vec("cartpole", num_envs=100)
-poles, _ = envs.reset(seed=0)
+poles = envs.reset(seed=0)[0]
 falls = 0
 for _ in range(500):
     poles, _, terminated, _, _ = envs.step(model(poles)[0].argmax(1))

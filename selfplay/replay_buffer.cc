@@ -63,12 +63,13 @@ void ReplayBuffer::add(const Episode& episode) {
   std::vector<Candidate> candidates;
   for (std::size_t index = 0; index < values.size(); ++index) {
     const auto& [search, player, full] = episode.decisions[index];
-    // A search never shows the network a position with a win in one.
+    // A search never shows the network a position with a win in one. A few are kept all the same,
+    // so that the network can finish a game without search.
     game->survey(candidates);
     const bool trivial = std::ranges::any_of(candidates, [&](const Candidate& candidate) {
       return view_of(game->mover(), candidate.ending.value_or(0)) >= 1;
     });
-    if (full && !trivial) {
+    if (full && (!trivial || episode.number % 4 == 3)) {
       game->observe(player, fresh.row(count));
       const Row row = fresh.row(count++).from(legal_key_);
       game->write_mask(player, row.get<std::uint8_t>(kLegal));

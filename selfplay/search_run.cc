@@ -31,10 +31,7 @@ class SearchRun::JobActor final : public Actor {
   }
 
   void write(const Slice& slice) override {
-    const Row inputs = slice.batch.inputs.row(slice.first);
-    for (std::size_t key = 0; key < observation_.specs().size(); ++key) {
-      std::ranges::copy(observation_.row(0).get<std::byte>(key), inputs.get<std::byte>(key).data());
-    }
+    observation_.get_row(0, slice.batch.inputs.row(slice.first));
   }
 
   void read(const Slice& slice) override {

@@ -96,7 +96,8 @@ class Skirmish final : public Game {
     return {.players = 2,
             .max_steps = 30,
             .observations = {{"own", DType::kInt32, {1}}, {"other", DType::kInt32, {1}}},
-            .actions = {{"orders", 3, 2}, {"stance", 2}}};
+            .actions = {{"orders", 3, 2}, {"stance", 2}},
+            .chance = false};
   }
   void reset(std::uint64_t /*seed*/) override {
     places_ = {0, 6};

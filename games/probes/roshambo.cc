@@ -21,7 +21,8 @@ class Roshambo final : public Game {
             .max_steps = rounds_,
             .observations = {{"hands", DType::kUint8, {2, kHands}, 0, 1}},
             .actions = {{"hand", kHands}},
-            .scripts = {"copy"}};
+            .scripts = {"copy"},
+            .chance = false};
   }
 
   void reset(std::uint64_t /*seed*/) override { round_ = 0; }

@@ -9,7 +9,7 @@ namespace elf::python {
 namespace {
 
 // By kind and size, since asking NumPy for a dtype's name takes microseconds.
-std::optional<DType> dtype_of(const py::array& array) {
+std::optional<DType> known_dtype(const py::array& array) {
   const py::dtype dtype = array.dtype();
   if (dtype.byteorder() == '>') return std::nullopt;
   const auto is = [&](char kind, int size) {
@@ -79,7 +79,7 @@ py::dict to_numpy(const Table& table) {
 
 Tensor borrow(const py::array& array) {
   require((array.flags() & py::array::c_style) != 0, "the array is not contiguous");
-  const std::optional<DType> dtype = dtype_of(array);
+  const std::optional<DType> dtype = known_dtype(array);
   auto* data = static_cast<std::byte*>(const_cast<void*>(array.data()));
   return {dtype ? *dtype : parse_dtype(std::string(py::str(array.dtype()))),
           Shape(array.shape(), array.shape() + array.ndim()),
@@ -112,8 +112,8 @@ void copy_numbers(const py::handle& numbers, DType dtype, std::span<const std::i
   if (!std::ranges::equal(given | above_one, shape | above_one)) {
     fail("its shape is {}, not {}", shape_text(given), shape_text(shape));
   }
-  if (!dtype_of(array)) array = array.attr("astype")(kind == 'f' ? "float64" : "int64");
-  const bool fits = visit_dtype(dtype_of(array).value_or(dtype), [&]<class From>(From) {
+  if (!known_dtype(array)) array = array.attr("astype")(kind == 'f' ? "float64" : "int64");
+  const bool fits = visit_dtype(known_dtype(array).value_or(dtype), [&]<class From>(From) {
     return visit_dtype(dtype, [&]<class To>(To) {
       return convert(static_cast<const From*>(array.data()), array.size(), static_cast<To*>(to));
     });
@@ -138,7 +138,7 @@ Row FreshArrays::renew() {
     std::swap(arrays[0], arrays[1]);
     py::array& array = arrays[0];
     // A view of an array holds a reference to it. Its last owner may have changed it in place.
-    if (array.ref_count() > 1 || !array.writeable() || dtype_of(array) != dtype ||
+    if (array.ref_count() > 1 || !array.writeable() || known_dtype(array) != dtype ||
         !std::ranges::equal(std::span(array.shape(), array.ndim()), shape) ||
         (array.flags() & py::array::c_style) == 0) {
       array = py::array(numpy_dtype(dtype), shape);
@@ -150,7 +150,7 @@ Row FreshArrays::renew() {
 
 py::object FreshArrays::result() const {
   if (keys_.size() == 1) return keys_[0].arrays[0];
-  const py::dict named;
+  py::dict named;
   for (const Key& key : keys_) named[key.name] = key.arrays[0];
   return named;
 }

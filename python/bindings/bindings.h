@@ -59,6 +59,7 @@ void bind_envs(py::module_& module);
 void bind_games(py::module_& module);
 void bind_learning(py::module_& module);
 void bind_models(py::module_& module);
+void bind_python_games(py::module_& module);
 void bind_self_play(py::module_& module);
 
 }  // namespace elf::python

@@ -79,8 +79,7 @@ class Session {
 std::size_t find_key(const Table& table, std::string_view name, std::string_view kind) {
   const auto found = std::ranges::find(table.specs(), name, &TensorSpec::name);
   if (found != table.specs().end()) return found - table.specs().begin();
-  std::vector<std::string> names;
-  for (const TensorSpec& spec : table.specs()) names.push_back(spec.name);
+  const std::vector<std::string> names = names_of(table.specs());
   throw py::key_error(fmt::format("this channel has no {} '{}' (it has: {})", kind, name,
                                   names.empty() ? "none" : comma_list(names)));
 }
@@ -172,12 +171,6 @@ class Loan {
   int rows_;
   std::vector<bool> given_;  // By reply key.
 };
-
-std::vector<std::string> names_of(const std::vector<TensorSpec>& specs) {
-  std::vector<std::string> names(specs.size());
-  std::ranges::transform(specs, names.begin(), &TensorSpec::name);
-  return names;
-}
 
 void bind_settings(py::module_& module) {
   py::class_<Policy, std::shared_ptr<Policy>>(module, "Policy")

@@ -211,11 +211,7 @@ class Vector {
     py::list list;
     for (const int game : games) {
       require_range("a game", game, 0, static_cast<int>(env_.final_observations().rows()) - 1);
-      const Table& finals = env_.final_observations();
-      const Row row = final_observation_.renew();
-      for (std::size_t key = 0; key < finals.specs().size(); ++key) {
-        std::ranges::copy(finals.row(game).get<std::byte>(key), row.get<std::byte>(key).begin());
-      }
+      env_.final_observations().get_row(game, final_observation_.renew());
       list.append(final_observation_.result());
     }
     return list;

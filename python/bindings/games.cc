@@ -6,6 +6,11 @@
 namespace elf::python {
 namespace {
 
+GameType game_named(const std::string& description) {
+  const py::object found = py::module_::import("elf.plugins").attr("python_game")(description);
+  return found.is_none() ? GameType(description) : found.cast<GameType>();
+}
+
 py::dict observe(const GameType& type, const std::vector<std::string>& positions) {
   const Notation notation(type);
   const Table table(type.spec().observations, std::ssize(positions));
@@ -21,9 +26,12 @@ py::dict observe(const GameType& type, const std::vector<std::string>& positions
 
 void bind_games(py::module_& module) {
   py::class_<TensorSpec>(module, "TensorSpec", "One named tensor of a row.")
-      .def(py::init([](std::string name, std::string_view dtype, Shape shape) {
-        return TensorSpec{std::move(name), parse_dtype(dtype), std::move(shape)};
-      }))
+      .def(py::init([](std::string name, std::string_view dtype, Shape shape, double low,
+                       double high) {
+             return TensorSpec{std::move(name), parse_dtype(dtype), std::move(shape), low, high};
+           }),
+           py::arg("name"), py::arg("dtype"), py::arg("shape"), py::arg("low") = TensorSpec{}.low,
+           py::arg("high") = TensorSpec{}.high)
       .def_readonly("name", &TensorSpec::name)
       .def_readonly("low", &TensorSpec::low)
       .def_readonly("high", &TensorSpec::high)
@@ -32,6 +40,7 @@ void bind_games(py::module_& module) {
           "shape", [](const TensorSpec& spec) { return py::tuple(py::cast(spec.shape)); });
 
   py::class_<ActionSpec>(module, "ActionSpec", "`count` choices or, if `choices` is 0, numbers.")
+      .def(py::init<std::string, int, int, float, float>())
       .def_readonly("name", &ActionSpec::name)
       .def_readonly("choices", &ActionSpec::choices)
       .def_readonly("count", &ActionSpec::count)
@@ -42,7 +51,7 @@ void bind_games(py::module_& module) {
     return [member](const GameType& type) { return std::invoke(member, type.spec()); };
   };
   py::class_<GameType>(module, "Game", "A game with its options settled.")
-      .def(py::init<std::string_view>(), py::arg("description"))
+      .def(py::init(&game_named), py::arg("description"))
       .def(py::init<const GameType&>(), py::arg("description"))
       .def("__deepcopy__", [](const GameType& type, const py::dict&) { return type; })
       .def("__repr__", [](const GameType& type) { return "Game('" + type.name() + "')"; })

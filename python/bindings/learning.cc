@@ -46,7 +46,8 @@ class FrameReader {
     const Actions taken{get<std::int32_t>("action", std::ssize(space_.choices())),
                         get<float>("real_action", std::ssize(space_.reals()))};
     const std::vector<std::uint8_t> all(rows_, 1);
-    const auto fault = space_.find_illegal(taken.choices, nullptr, all.data(), int(rows_));
+    const auto fault =
+        space_.find_illegal(taken.choices, nullptr, all.data(), static_cast<int>(rows_));
     if (fault) fail("row {}: {}", fault->row, fault->text);
     return taken;
   }
@@ -84,9 +85,9 @@ py::tuple loss(const ActionDistribution& distribution, const py::dict& frames,
                         reader.legal(),
                         reader.actions(),
                         reader.get<float>("log_prob"),
-                        reader.get<float>("advantage"),
-                        reader.get<float>("target"),
-                        reader.flags("counted")};
+                        reader.get<float>("_advantage"),
+                        reader.get<float>("_target"),
+                        reader.flags("_counted")};
   Array<float> by_policy({reader.rows(), std::int64_t{distribution.size()}});
   Array<float> by_value(reader.rows());
   const LossTerms sums =

@@ -21,6 +21,7 @@ PYBIND11_MODULE(_native, module) {
     mallopt(M_TRIM_THRESHOLD, 512 << 20);
   });
   bind_games(module);
+  bind_python_games(module);
   bind_models(module);
   bind_self_play(module);
   bind_envs(module);

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from elf.evaluation import evaluate
     from elf.model import Model, compile, load
     from elf.multiplayer import make_aec, make_parallel
+    from elf.plugins import load_plugin, register_env
 
 __all__ = [
     "Batch",
@@ -28,6 +29,7 @@ __all__ = [
     "evaluate",
     "impala",
     "load",
+    "load_plugin",
     "make",
     "make_aec",
     "make_parallel",
@@ -35,6 +37,7 @@ __all__ = [
     "networks",
     "nn",
     "ppo",
+    "register_env",
     "training",
 ]
 
@@ -45,6 +48,7 @@ _MEMBERS = {
     "evaluation": ("evaluate",),
     "model": ("Model", "compile", "load"),
     "multiplayer": ("make_aec", "make_parallel"),
+    "plugins": ("load_plugin", "register_env"),
 }
 
 

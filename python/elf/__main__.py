@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import tyro
 
-from elf import Error, Game
+from elf import Error, Game, _native, load_plugin
 
 T = TypeVar("T")
 
@@ -31,7 +31,9 @@ def config_file_words(path: Path) -> list[str]:
         if isinstance(value, bool):
             words += [f"--{name}"] if value else []
         else:
-            words.append(f"--{name}={value}")
+            words += [
+                f"--{name}={item}" for item in (value if isinstance(value, list) else [value])
+            ]
     return words
 
 
@@ -76,6 +78,9 @@ def train(words: list[str]) -> int:
     parser.add_argument(
         "--config", type=Path, help="A TOML file of options; the command line wins."
     )
+    parser.add_argument(
+        "--plugin", action="append", default=[], help="A shared library or a Python file of games."
+    )
     parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
     if path := parser.parse_known_args(words)[0].config:
         words = config_file_words(path) + words
@@ -88,6 +93,8 @@ def train(words: list[str]) -> int:
     # Slow, and so inside the reach of main's Ctrl-C handler.
     from elf.training import Interrupted
 
+    for plugin in options.plugin:
+        load_plugin(plugin)
     trainer = importlib.import_module(f"elf.{options.algo or default_algorithm(words)}")
     status = 0
     try:
@@ -112,6 +119,8 @@ def main() -> int:
             raise Error("Python runs only `train`; the `elf` program has the other commands")
         return train(sys.argv[2:])
     except (Error, OSError, ValueError, argparse.ArgumentError) as error:
+        if _native.USERS_CODE in getattr(error, "__notes__", ()):
+            raise
         print("elf:", *str(error).split(), file=sys.stderr)
         return 1
     except KeyboardInterrupt:

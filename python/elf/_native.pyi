@@ -9,10 +9,13 @@ _Path: TypeAlias = str | PathLike[str]
 
 VERSION: str
 TORCH_VERSION: str
+RESERVED_NAMES: list[str]
+USERS_CODE: str
 
 class Error(RuntimeError): ...
 
 def resolve_threads(threads: int, /) -> int: ...
+def load_plugin(path: _Path, /) -> list[str]: ...
 def keep_freed_memory() -> None: ...
 def replace_file(path: _Path, content: bytes, /) -> None: ...
 def balanced_grid(rows: int, columns: int, density: float, seed: int, /) -> _Array: ...
@@ -29,7 +32,9 @@ class TensorSpec:
     shape: tuple[int, ...]
     low: float
     high: float
-    def __init__(self, name: str, dtype: str, shape: Sequence[int], /) -> None: ...
+    def __init__(
+        self, name: str, dtype: str, shape: Sequence[int], low: float = ..., high: float = ...
+    ) -> None: ...
 
 class ActionSpec:
     name: str
@@ -37,6 +42,23 @@ class ActionSpec:
     count: int
     low: float
     high: float
+    def __init__(self, name: str, choices: int, count: int, low: float, high: float, /) -> None: ...
+
+class GameEntry:
+    def __init__(
+        self,
+        name: str,
+        summary: str,
+        players: int,
+        max_steps: int,
+        observations: Sequence[TensorSpec],
+        actions: Sequence[ActionSpec],
+        masked: bool,
+        make_stepper: Callable[[int, list[_Array]], Any],
+        /,
+    ) -> None: ...
+    def register(self) -> None: ...
+    def game(self) -> Game: ...
 
 class Game:
     name: str

@@ -31,7 +31,17 @@ EPISODES_JUDGED = 100
 
 @dataclasses.dataclass(frozen=True)
 class Config(training.Config):
-    POSITIVE = ("num_games", "horizon", "hidden", "max_gradient", "pool_size", "pool_interval")
+    POSITIVE: ClassVar[tuple[str, ...]] = (
+        "num_games",
+        "horizon",
+        "hidden",
+        "layers",
+        "until_steps",
+        "learning_rate",
+        "max_gradient",
+        "pool_size",
+        "pool_interval",
+    )
     SHARES = ("gamma", "trace_decay", "density")
 
     until_return: float | None = None
@@ -39,10 +49,10 @@ class Config(training.Config):
     until_steps: int | None = None
     """Stop once the run has this many steps. The cooldown then follows steps too."""
 
-    hidden: int = 64
-    """The width of the default network."""
-    layers: int = 2
-    """Its hidden layers."""
+    hidden: int | None = None
+    """The width of the default network: 64, or 256 for images."""
+    layers: int | None = None
+    """Its hidden layers: 2, or 1 after the convolutions for images."""
     density: float = 1.0
     """The share of weight blocks that it keeps between hidden layers."""
     recurrent: bool = False
@@ -63,8 +73,8 @@ class Config(training.Config):
     """The discount for each step."""
     trace_decay: float = 0.95
     """Lambda: how far an advantage looks ahead before it trusts the value."""
-    learning_rate: float = 0.002
-    """Adam's."""
+    learning_rate: float | None = None
+    """Adam's. The default is 0.002 for PPO and 0.001 for IMPALA, and less for a large network."""
     value_weight: float = 0.5
     """Of the value loss, beside the policy loss."""
     entropy_weight: float = 0.003
@@ -78,6 +88,7 @@ class Learner(training.Learner):
 
     config: Config
     lockstep: ClassVar[bool]  # Whether the games wait for each update.
+    usual_rate: ClassVar[float]
 
     def __init__(self, config: Config, network: nn.Module | None) -> None:
         game = Game(config.game)
@@ -100,6 +111,8 @@ class Learner(training.Learner):
         super().__init__(config, game, network, {}, example)
         self._weights = gradients.flatten(network)
         self._run = gradients.Differentiator(game, network, self._weights, self._model)
+        self._small = self._weights.numel() <= gradients.SMALL_NETWORK
+        self._learning_rate = config.learning_rate or self.usual_rate / (1 if self._small else 3)
         self.optimisers["adam"] = torch.optim.Adam([self._weights], eps=1e-5, fused=True)
         self.distribution = _native.Distribution(game)
         optional = {
@@ -134,7 +147,7 @@ class Learner(training.Learner):
     def playing(self, threads: int) -> Iterator[None]:
         config, model = self.config, self.current_model()
         learning_threads = threads if self.lockstep else max(threads // 2, 1)
-        if self._weights.numel() <= gradients.SMALL_NETWORK:
+        if self._small:
             learning_threads = 1  # Sharing such small products costs more than it saves.
         self._threads = threads if self.lockstep else max(threads - learning_threads, 1)
         learners = [0] if self.opponent == "pool" else range(self.arena.players)
@@ -174,13 +187,13 @@ class Learner(training.Learner):
                 share_done, (self.steps - self._first_step) / (limit - self._first_step)
             )
         rate = self.rate(share_done)
-        self.optimisers["adam"].param_groups[0]["lr"] = rate * self.config.learning_rate
+        self.optimisers["adam"].param_groups[0]["lr"] = rate * self._learning_rate
         for figures in self.update(frames):
             monitor.record(figures)
             if not monitor.running:
                 break
         monitor.record({"rate": rate})
-        self.steps += int(frames["counted"].sum())
+        self.steps += int(frames["_counted"].sum())
         self.batches += 1
         self._publish()
         self._judge(monitor)
@@ -193,8 +206,8 @@ class Learner(training.Learner):
         frames = Frames({key: batch[key] for key in batch.keys()}).take(order)  # noqa: SIM118
         ended = frames["terminated"] | frames["truncated"]
         # The last frames are also the next batch's first, and are learnt from there.
-        frames["counted"] = ~ended
-        frames["counted"][-1] = False
+        frames["_counted"] = ~ended
+        frames["_counted"][-1] = False
         finals = ended[1:] & (frames["player"][1:] == 0)
         self.games += int(finals.sum())
         self.returns.extend(frames["episode_return"][1:][finals][-EPISODES_JUDGED:].tolist())
@@ -209,7 +222,7 @@ class Learner(training.Learner):
     def descend(self, frames: Frames, clip: float = math.inf) -> dict[str, float]:
         """One step of Adam on the loss of collectors/policy_loss.h."""
         config = self.config
-        share = 1 / max(np.count_nonzero(frames["counted"]), 1)
+        share = 1 / max(int(np.count_nonzero(frames["_counted"])), 1)
         weights = share, share * config.value_weight, share * config.entropy_weight
         totals = np.zeros(3)
         for chunk in frames.split(CHUNK_FRAMES * (frames.length if self.state_size else 1)):

@@ -15,7 +15,7 @@ from elf import _native, run_folder, training
 from elf._native import Error, Game
 from elf.monitor import Monitor
 from elf.muon import Convolution, Muon
-from elf.networks import BoardNetwork
+from elf.networks import BoardNetwork, PolicyNetwork, is_board
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Config(training.Config):
     blocks: int = 3
     """Residual blocks of the default network."""
     channels: int = 32
-    """Its width, a multiple of 8."""
+    """Its width, a multiple of 8. A game with no board gets a perceptron four times as wide."""
     density: float = 1.0
     """The share of weight blocks that its tower keeps."""
 
@@ -98,7 +98,14 @@ class Learner(training.Learner):
         self.inputs = [spec.name for spec in game.observations]
         if network is None:
             with training.seeded(config.seed):
-                network = BoardNetwork(game, config.blocks, config.channels, config.density)
+                sizes = config.blocks, config.channels, config.density
+                network = (
+                    BoardNetwork(game, *sizes)
+                    if is_board(game)
+                    else PolicyNetwork(
+                        game, 4 * config.channels, density=config.density, bounded=True
+                    )
+                )
 
         # Muon suits the convolutions between hidden layers.
         tower = [

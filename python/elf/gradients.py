@@ -118,5 +118,6 @@ class Differentiator:
             self(frames)[2](*pulls)
             results.append(gradient.clone())
             gradient.zero_()
-        if not torch.allclose(*results, rtol=1e-3, atol=1e-5 * float(results[0].abs().max())):
+        exact, quick = results
+        if not torch.allclose(quick, exact, rtol=1e-3, atol=1e-5 * float(exact.abs().max())):
             self._native = None

@@ -17,8 +17,6 @@ class Config(actor_critic.Config):
 
     POSITIVE = (*actor_critic.Config.POSITIVE, "batch_size", "max_ratio")
 
-    learning_rate: float = 0.001
-    """Adam's. Much more, and the games' policy is too far behind."""
     entropy_weight: float = 0.01
     """Of the bonus for an undecided policy."""
     batch_size: int = 32
@@ -36,6 +34,7 @@ class Learner(actor_critic.Learner):
     config: Config
     algorithm = "impala"
     lockstep = False
+    usual_rate = 0.001  # Much more, and the games' policy is too far behind.
 
     def rows_in_batch(self, players: int) -> int:
         return self.config.batch_size
@@ -52,4 +51,4 @@ class Learner(actor_critic.Learner):
         )
         # The last frames only lend their values. The advantages hold the ratios already.
         gains, targets = (np.concatenate([array, array[:1]]) for array in estimates)
-        frames.update(advantage=gains, target=targets, log_prob=log_prob)
+        frames.update(_advantage=gains, _target=targets, log_prob=log_prob)

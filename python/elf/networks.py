@@ -2,13 +2,16 @@
 
 import functools
 import math
-from typing import cast
+from collections.abc import Callable
+from typing import TypeVar, cast
 
 import torch
 from torch import Tensor, nn
 
 from elf._native import Error, Game, TensorSpec
 from elf.nn import BatchNormReLU, BlockSparseConv2d, BlockSparseLinear
+
+_Layer = TypeVar("_Layer", nn.Linear, nn.Conv2d)
 
 
 class ResidualBlock(nn.Module):
@@ -47,7 +50,7 @@ class BoardNetwork(nn.Module):
     ) -> None:
         super().__init__()
         game = Game(game)
-        if [len(spec.shape) for spec in game.observations] != [3]:
+        if not is_board(game):
             raise Error(f"{game.name} is not observed as one stack of planes; pass a network")
         planes, rows, columns = game.observations[0].shape
         block = 16 if channels % 16 == 0 else 8
@@ -75,73 +78,131 @@ class BoardNetwork(nn.Module):
 
 
 class PolicyNetwork(nn.Module):
-    """Perceptrons for the policy and the value of any game, with a GRU in each if `recurrent`.
+    """A policy and a value for any game, with a GRU before each if `recurrent`.
 
-    The two share no weights, so that neither loss has to be balanced against the other.
+    By default each has a perceptron of its own, with two layers of 64, so that neither loss has to
+    be balanced against the other. Where the game shows images, the two share convolutions and one
+    layer of 256. A `bounded` value runs from -1 to 1, as search needs.
     """
 
     def __init__(
         self,
         game: Game | str,
-        hidden: int = 64,
-        layers: int = 2,
+        hidden: int | None = None,
+        layers: int | None = None,
         density: float = 1.0,
         *,
         recurrent: bool = False,
+        bounded: bool = False,
     ) -> None:
         super().__init__()
         game = Game(game)
-        if layers < 1:
-            raise Error(f"the network needs a hidden layer, and layers is {layers}")
-        self.state_size = 2 * hidden if recurrent else 0
-        self.actor, self.critic = (
-            Perceptron(game.observations, hidden, layers, density) for _ in range(2)
+        images = any(map(is_image, game.observations))
+        hidden = hidden or (256 if images else 64)
+        layers = layers or (1 if images else 2)
+        self.bounded = bounded
+        self.bodies = nn.ModuleList(
+            Body(game.observations, hidden, layers, density, torch.relu if images else torch.tanh)
+            for _ in range(1 if images else 2)
         )
-        self.memories = nn.ModuleList(nn.GRUCell(hidden, hidden) for _ in range(2 * recurrent))
+        self.memories = nn.ModuleList(nn.GRUCell(hidden, hidden) for _ in self.bodies if recurrent)
+        self.state_size = len(self.memories) * hidden
         # The policy starts out nearly even.
         self.policy = _orthogonal(nn.Linear(hidden, game.policy_size), 0.01)
         self.value = _orthogonal(nn.Linear(hidden, 1), 1)
 
     def forward(self, *inputs: Tensor) -> dict[str, Tensor]:
         observations = inputs[:-1] if self.state_size else inputs
-        features = [self.actor(*observations), self.critic(*observations)]
+        features = [body(*observations) for body in self.bodies]
         outputs = {}
         if self.state_size:
-            cells = zip(self.memories, features, inputs[-1].chunk(2, dim=1), strict=True)
+            cells = zip(self.memories, features, inputs[-1].chunk(len(features), 1), strict=True)
             states = [cell(seen, state) for cell, seen, state in cells]
             features = [seen + state for seen, state in zip(features, states, strict=True)]
             outputs["state"] = torch.cat(states, dim=1)
-        return {"policy": self.policy(features[0]), "value": self.value(features[1]), **outputs}
+        policy, value = self.policy(features[0]), self.value(features[-1])
+        return {"policy": policy, "value": value.tanh() if self.bounded else value, **outputs}
 
 
-class Perceptron(nn.Module):
-    """Hidden layers over any observations, each scaled by its bounds where those are large."""
+class Body(nn.Module):
+    """Hidden layers over any observations."""
 
-    def __init__(self, specs: list[TensorSpec], hidden: int, layers: int, density: float) -> None:
+    def __init__(
+        self,
+        specs: list[TensorSpec],
+        hidden: int,
+        layers: int,
+        density: float,
+        activation: Callable[[Tensor], Tensor],
+    ) -> None:
         super().__init__()
-        self.divisors = [max(abs(spec.low), abs(spec.high)) for spec in specs]
+        self.activation = activation
         self.first = nn.ModuleList(
-            _orthogonal(nn.Linear(math.prod(spec.shape), hidden), 2**0.5) for spec in specs
+            (ImageInput if is_image(spec) else FlatInput)(spec, hidden) for spec in specs
         )
         self.rest = nn.ModuleList(
-            _orthogonal(nn.Linear(hidden, hidden), 2**0.5)
+            _orthogonal(nn.Linear(hidden, hidden))
             if density == 1
             else BlockSparseLinear(hidden, hidden, density=density)
             for _ in range(layers - 1)
         )
 
     def forward(self, *observations: Tensor) -> Tensor:
-        parts = []
-        for layer, divisor, x in zip(self.first, self.divisors, observations, strict=True):
-            x = x.float().reshape(x.shape[0], layer.in_features)
-            parts.append(layer(x / divisor if 10 < divisor < 1e6 else x))
-        y: Tensor = functools.reduce(torch.add, parts).tanh()
+        parts = (layer(x) for layer, x in zip(self.first, observations, strict=True))
+        y = self.activation(functools.reduce(torch.add, parts))
         for layer in self.rest:
-            y = layer(y).tanh()
+            y = self.activation(layer(y))
         return y
 
 
-def _orthogonal(layer: nn.Linear, gain: float) -> nn.Linear:
+class FlatInput(nn.Linear):
+    def __init__(self, spec: TensorSpec, hidden: int) -> None:
+        super().__init__(math.prod(spec.shape), hidden)
+        self.scale = _scale(spec)
+        _orthogonal(self)
+
+    def forward(self, input: Tensor) -> Tensor:
+        x = input.float().reshape(input.shape[0], self.in_features)
+        return super().forward(x if self.scale == 1 else x * self.scale)
+
+
+class ImageInput(nn.Module):
+    """The small network of Mnih et al. (2013), which a CPU trains three times as fast as the
+    larger one of 2015."""
+
+    def __init__(self, spec: TensorSpec, hidden: int) -> None:
+        super().__init__()
+        self.scale = _scale(spec)
+        self.channels_last = spec.shape[0] > spec.shape[2]
+        planes, *sides = (spec.shape[2], *spec.shape[:2]) if self.channels_last else spec.shape
+        cells = math.prod(((side - 4) // 4 - 2) // 2 for side in sides)
+        self.first = _orthogonal(nn.Conv2d(planes, 16, 8, stride=4))
+        self.second = _orthogonal(nn.Conv2d(16, 32, 4, stride=2))
+        self.linear = _orthogonal(nn.Linear(32 * cells, hidden))
+
+    def forward(self, image: Tensor) -> Tensor:
+        x = (image.permute(0, 3, 1, 2) if self.channels_last else image) * self.scale
+        return cast(Tensor, self.linear(self.second(self.first(x).relu()).relu().flatten(1)))
+
+
+def is_board(game: Game) -> bool:
+    """Whether it is observed as one stack of planes."""
+    return [len(spec.shape) for spec in game.observations] == [3]
+
+
+def is_image(spec: TensorSpec) -> bool:
+    """Channels first or last, and too large to be a board."""
+    return len(spec.shape) == 3 and spec.shape[1] >= 32 and max(spec.shape[::2]) >= 32
+
+
+def _scale(spec: TensorSpec) -> float:
+    """What brings an observation with large, but real, bounds to about 1."""
+    bound = max(abs(spec.low), abs(spec.high))
+    bound = min(bound, 255) if spec.dtype == "uint8" and is_image(spec) else bound
+    return 1 / bound if 30 < bound < 1e6 else 1.0
+
+
+def _orthogonal(layer: _Layer, gain: float = 2**0.5) -> _Layer:
     nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
+    nn.init.zeros_(cast(Tensor, layer.bias))
     return layer

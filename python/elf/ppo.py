@@ -33,6 +33,7 @@ class Learner(actor_critic.Learner):
     config: Config
     algorithm = "ppo"
     lockstep = True
+    usual_rate = 0.002
 
     def rows_in_batch(self, players: int) -> int:
         return players
@@ -40,10 +41,10 @@ class Learner(actor_critic.Learner):
     def update(self, frames: Frames) -> Iterator[dict[str, float]]:
         config = self.config
         gains, targets = advantages(frames, frames["value"], config.gamma, config.trace_decay)
-        samples = Frames({key: frames[key][:-1] for key in (*self.keys, "counted")})
-        if (counted := gains[samples["counted"]]).size > 1:
+        samples = Frames({key: frames[key][:-1] for key in (*self.keys, "_counted")})
+        if (counted := gains[samples["_counted"]]).size > 1:
             gains = (gains - counted.mean()) / (counted.std() + 1e-8)
-        samples.update(advantage=gains, target=targets)
+        samples.update(_advantage=gains, _target=targets)
         if not self.state_size:
             samples = samples.unchained()
 

@@ -96,8 +96,8 @@ std::vector<Window> expected_rows(const GameChannel& channel, const Window& fram
       const bool real = at >= earliest && at < end;
       Frame& row = rows.emplace_back();
       for (const std::string& key : channel.inputs) {
-        const bool known = real && !(decides && at == end - 1 && key.ends_with("action"));
-        row[key] = known ? frames[at].at(key) : Bytes(frames[0].at(key).size());
+        const bool undecided = decides && at == end - 1 && key.ends_with("action");
+        row[key] = real && !undecided ? frames[at].at(key) : Bytes(frames[0].at(key).size());
       }
       if (!real) row["step"] = byte_copy(-1);
     }

@@ -55,13 +55,59 @@ struct SharedState : Drift {
   std::shared_ptr<float> steps = std::make_shared<float>();
 };
 
+struct OneSeed : Drift {
+  using Drift::Drift;
+  void reset(std::uint64_t /*seed*/) override { Drift::reset(42); }
+};
+
+struct Overruns : Drift {
+  using Drift::Drift;
+  void observe(int /*player*/, Row row) const override {
+    std::fill_n(row.get<float>().data(), 3, 0);
+  }
+};
+
+struct Refuses : Drift {
+  using Drift::Drift;
+  void step(std::span<const Action> /*actions*/, std::span<float> /*rewards*/) override {
+    throw std::logic_error("no");
+  }
+};
+
 TEST(Conformance, NamesPlantedFaults) {
   EXPECT_ERROR(check_conformance(type_of<Unwritten>(), 1),
-               "seed 0, step 0: element 1 of 'place' is left unwritten");
+               "leaves element [1] of 'place' unwritten");
   EXPECT_ERROR(check_conformance(type_of<OutOfBounds>(), 1), "outside its bounds");
-  EXPECT_ERROR(check_conformance(type_of<Endless>(), 1), "outlasts max_steps");
-  EXPECT_ERROR(check_conformance(type_of<Unseeded>(), 1), "give another state");
-  EXPECT_ERROR(check_conformance(type_of<SharedState>(), 1), "copy changes the original");
+  EXPECT_ERROR(check_conformance(type_of<Endless>(), 1), "the game never ends");
+  EXPECT_ERROR(check_conformance(type_of<Unseeded>(), 1), "some chance ignores the seed");
+  EXPECT_ERROR(check_conformance(type_of<SharedState>(), 1), "a copy shares state");
+  EXPECT_ERROR(check_conformance(type_of<OneSeed>(), 1), "the seed is ignored");
+  EXPECT_ERROR(check_conformance(type_of<Overruns>(), 1), "`observe` writes outside 'place'");
+  EXPECT_ERROR(
+      check_conformance(type_of<Refuses>(), 1, 7),
+      "`step` throws \"no\" on the last move, which the legal mask allowed (seed 7, after");
+}
+
+template <void (*Spoil)(GameSpec&)>
+struct Spoiled : Drift {
+  using Drift::Drift;
+  GameSpec spec() const override {
+    GameSpec spec = Drift::spec();
+    Spoil(spec);
+    return spec;
+  }
+};
+
+void no_limit(GameSpec& spec) { spec.max_steps = 0; }
+void reserved_name(GameSpec& spec) { spec.observations[0].name = "reward"; }
+void no_count(GameSpec& spec) { spec.actions[0].count = 0; }
+void bad_symmetry(GameSpec& spec) { spec.symmetries = {{{7}, {}}}; }
+
+TEST(Conformance, AnUnfitSpecIsRefusedAtOnce) {
+  EXPECT_ERROR(type_of<Spoiled<no_limit>>(), "must give `max_steps`");
+  EXPECT_ERROR(type_of<Spoiled<reserved_name>>(), "cannot be named 'reward'");
+  EXPECT_ERROR(type_of<Spoiled<no_count>>(), "action part 'push'");
+  EXPECT_ERROR(type_of<Spoiled<bad_symmetry>>(), "not a permutation");
 }
 
 }  // namespace

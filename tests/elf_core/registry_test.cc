@@ -20,7 +20,7 @@ TEST(Registry, NamesWhatIsWrong) {
   EXPECT_ERROR(GameType("connect4:rows=5.5"), "whole number");
   EXPECT_ERROR(GameType("connect4:rows"), "key=value");
   EXPECT_ERROR(GameType("connect4:rows=5,rows=6"), "twice");
-  EXPECT_ERROR(register_game(game_entry<Stones>("connect4", "")), "already registered");
+  EXPECT_ERROR(register_games({game_entry<Stones>("connect4", "")}), "already registered");
 }
 
 TEST(Options, ReadsRealsAndChoices) {

@@ -77,9 +77,9 @@ def test_the_loss_and_its_gradients_equal_autograds(seed, clip):
     action = chance.integers(3, size=(50, 2), dtype=np.int32)
     legal = (chance.random((50, 2, 3)) < 0.6) | (action[..., None] == range(3))
     value, advantage, target, drift = chance.standard_normal((4, 50), np.float32)
-    frames = Frames(action=action, legal=legal.reshape(50, 6), advantage=advantage, target=target)
+    frames = Frames(action=action, legal=legal.reshape(50, 6), _advantage=advantage, _target=target)
     frames["real_action"] = chance.normal(0, 2, (50, 2)).clip(-2, 2).astype("f")
-    frames["counted"] = chance.random(50) < 0.8
+    frames["_counted"] = chance.random(50) < 0.8
     policy = chance.normal(0, 0.6, (50, 10)).astype("f")
     exact_policy, exact_value = (torch.tensor(x).double().requires_grad_() for x in (policy, value))
     log_prob, entropy = scores(exact_policy, frames)
@@ -92,7 +92,7 @@ def test_the_loss_and_its_gradients_equal_autograds(seed, clip):
     ratio, gain = (log_prob - torch.tensor(frames["log_prob"])).exp(), torch.tensor(advantage)
     surrogate = torch.minimum(ratio * gain, ratio.clamp(1 - clip, 1 + clip) * gain)
     terms = torch.stack([-surrogate, (exact_value - torch.tensor(target)) ** 2, entropy])
-    terms = terms[:, frames["counted"]].sum(1)
+    terms = terms[:, frames["_counted"]].sum(1)
     (0.7 * terms[0] + 0.5 * terms[1] - 0.3 * terms[2]).backward()
     results = distribution.loss(frames, policy, value, (0.7, 0.5, 0.3), clip)
     expected = exact_policy.grad, exact_value.grad, terms.detach()

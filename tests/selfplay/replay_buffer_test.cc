@@ -43,6 +43,13 @@ TEST(ReplayBuffer, MixesValuesBackThroughTheGameFromEachMoversSide) {
   EXPECT_EQ(replay.totals().positions, 3);
 }
 
+TEST(ReplayBuffer, EveryFourthGameAlsoTeachesItsWinInOne) {
+  ReplayBuffer replay(type_of<Stones>(), 100, 0.5F);
+  Episode episode = stones_episode();
+  for (episode.number = 0; episode.number < 8; ++episode.number) replay.add(episode);
+  EXPECT_EQ(replay.totals().positions, 8 * 3 + 2);
+}
+
 TEST(ReplayBuffer, ALostPositionTeachesItsValueButNoPolicy) {
   ReplayBuffer replay(type_of<Stones>(), 100, 0);
   Episode episode = stones_episode();

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "elf_core/conformance.h"
+
+namespace elf {
+
+// Calls a game for the conformance suite. It keeps the trail, and checks what each call gives.
+class Inspector {
+ public:
+  Inspector(const GameSpec& spec, Trail& trail) : spec_(spec), space_(spec), trail_(trail) {}
+
+  // Notes that a call of the game comes next.
+  void enter(const char* call) const;
+
+  Table observation(const Game& game, int player) const;
+  std::vector<std::uint8_t> mask(const Game& game, int player) const;
+  void check_targets(const Game& game) const;
+  // All that the players can tell about a state, as bytes.
+  std::string appearance(const Game& game) const;
+
+  // A random legal action for each acting player. Also checks what the scripts would do.
+  void draw(const Game& game, Rng& rng, JointAction& joint) const;
+  std::vector<float> step(Game& game, const JointAction& joint) const;
+
+ private:
+  Table written_row(const char* call, const std::vector<TensorSpec>& specs,
+                    const std::function<void(Row)>& write) const;
+
+  const GameSpec& spec_;
+  ActionSpace space_;
+  Trail& trail_;
+};
+
+// The contents of all its tensors.
+std::string bytes_of(const Table& table);
+
+}  // namespace elf
