@@ -33,7 +33,8 @@ std::string shell_word(const std::string& word) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || std::strchr("_-./", c) != nullptr;
   };
-  return std::ranges::all_of(word, is_plain) ? word : "'" + replaced(word, "'", "'\\''") + "'";
+  return std::ranges::all_of(word, is_plain) ? word
+                                             : fmt::format("'{}'", replaced(word, "'", R"('\'')"));
 }
 
 }  // namespace

@@ -123,7 +123,7 @@ class ClippedGaussian {
 }  // namespace
 
 float ActionDistribution::sample(const float* policy, const std::uint8_t* legal, Rng* rng,
-                                 Decision decision) const {
+                                 const Decision& decision) const {
   float log_prob = 0;
   for (std::size_t slot = 0; slot < space_.choices().size(); ++slot) {
     const Softmax softmax(policy, legal, space_.choices()[slot]);

@@ -28,7 +28,8 @@ class ActionDistribution {
   int size() const { return space_.mask_size() + 2 * static_cast<int>(space_.reals().size()); }
 
   // Returns the log-probability. With a null `rng`, takes the likeliest choices and the means.
-  float sample(const float* policy, const std::uint8_t* legal, Rng* rng, Decision decision) const;
+  float sample(const float* policy, const std::uint8_t* legal, Rng* rng,
+               const Decision& decision) const;
 
   float log_prob(const float* policy, const std::uint8_t* legal, const Action& action) const;
   // Also writes the gradient of each of the two with respect to the policy.

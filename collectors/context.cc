@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "collectors/worker.h"
 #include "elf_core/cpus.h"
@@ -181,6 +182,8 @@ bool Context::stop(Seconds patience) {
   state_->wiring.exchange.stop();
   return state_->wiring.exchange.await_end(after(patience), false);
 }
+
+void Context::discard_actors() { std::exchange(state_->actors, {}); }
 
 bool Context::done() const {
   const auto is_empty = [](const ChannelCounters& each) { return each.filling + each.ready == 0; };

@@ -42,6 +42,8 @@ class Context {
   bool wait(Seconds timeout = kForever);
   // Returns whether every worker has ended within `patience`.
   bool stop(Seconds patience = {});
+  // Frees the actors, once the workers have ended. No batch can be given back after that.
+  void discard_actors();
   // Whether the actors are done and every batch has been handed out.
   bool done() const;
 

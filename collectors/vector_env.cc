@@ -9,8 +9,10 @@
 namespace elf {
 namespace {
 
-// Waking a thread takes about this long, so a shorter share of a step is not handed out.
-constexpr std::chrono::microseconds kWorthSharing{40};
+// Several, so that a slow thread holds up no other.
+constexpr int kPartsPerThread = 4;
+// With shorter parts, a thread's share would be over by the time that it has woken.
+constexpr std::chrono::microseconds kWorthSharing{12};
 
 int checked_count(const GameType& type, int games) {
   require(type.spec().players == 1, "{} has {} players; give it an opponent", type.name(),
@@ -34,8 +36,9 @@ VectorEnv::VectorEnv(const GameType& type, int games, AutoReset mode, int thread
       final_observations_(type.spec().observations, mode == AutoReset::kSameStep ? games : 0),
       pool_(std::min(resolve_threads(threads), games)) {
   for (int game = 0; game < games; ++game) seeds_[game] = first_seed(seed, game);
-  for (int index = 0; index < pool_.threads(); ++index) {
-    const auto [first, count] = share_of(games, pool_.threads(), index);
+  const int parts = pool_.threads() == 1 ? 1 : std::min(games, kPartsPerThread * pool_.threads());
+  for (int index = 0; index < parts; ++index) {
+    const auto [first, count] = share_of(games, parts, index);
     parts_.push_back({first, count, type.create_set(count)});
   }
 }

@@ -42,7 +42,7 @@ class VectorEnv {
   const Table& final_observations() const { return final_observations_; }
 
  private:
-  // The games of one thread.
+  // The games that a thread takes on at once.
   struct Part {
     int first;
     int count;

@@ -71,7 +71,7 @@ void ActionSpace::clip(float* reals, int rows) const {
   }
 }
 
-void ActionSpace::draw(const std::uint8_t* legal, Rng& rng, Decision decision) const {
+void ActionSpace::draw(const std::uint8_t* legal, Rng& rng, const Decision& decision) const {
   for (std::size_t slot = 0; slot < choices_.size(); ++slot) {
     const auto& [part, offset, size] = choices_[slot];
     if (legal == nullptr) {

@@ -59,7 +59,7 @@ class ActionSpace {
   void clip(float* reals, int rows) const;
 
   // Each legal choice is equally likely. Numbers are uniform, or from -1 to 1 if unbounded.
-  void draw(const std::uint8_t* legal, Rng& rng, Decision decision) const;
+  void draw(const std::uint8_t* legal, Rng& rng, const Decision& decision) const;
 
  private:
   std::vector<Choice> choices_;

@@ -7,14 +7,18 @@
 namespace elf {
 
 Players::Players(const GameSpec& spec)
-    : shown_(spec.observations, spec.players),
-      mask_size_(spec.mask_size()),
-      masks_(spec.players * mask_size_),
-      rewards_(spec.players) {}
+    : count_(spec.players),
+      shown_(spec.observations, spec.players),
+      masks_(spec.masked ? static_cast<std::size_t>(spec.players) * spec.mask_size() : 0) {}
 
-std::size_t Players::checked(int player) const {
-  require_range("a player", player, 0, static_cast<int>(rewards_.size()) - 1);
-  return player;
+void Players::refuse_player(int player) const {
+  fail("the game has no player {}; its players are 0 to {}", player, count_ - 1);
+}
+
+std::span<std::uint8_t> Players::mask(int player) {
+  require(!masks_.empty(), "a game that writes masks needs `.masked = true` in its spec");
+  const std::size_t size = masks_.size() / count_;
+  return std::span(masks_).subspan(checked(player) * size, size);
 }
 
 std::byte* Players::place(int player, std::size_t key, DType dtype, std::size_t bytes) {
@@ -62,8 +66,8 @@ void BlockingGame::abandon_episode() {
 void BlockingGame::after_resume() {
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
   require(status_ != Status::kRunning ||
-              (acting() != 0 && std::uint64_t{acting()} >> spec_.players == 0),
-          "the game waits for the players {:#b}, and it has {}", acting(), spec_.players);
+              (acting() != 0 && std::uint64_t{acting()} >> players_.count_ == 0),
+          "the game waits for the players {:#b}, and it has {}", acting(), players_.count_);
 }
 
 void BlockingGame::reset(std::uint64_t seed) {
@@ -86,6 +90,7 @@ void BlockingGame::reset(std::uint64_t seed) {
 void BlockingGame::observe(int player, Row row) const { players_.shown_.get_row(player, row); }
 
 void BlockingGame::write_mask(int player, std::span<std::uint8_t> mask) const {
+  if (players_.masks_.empty()) return Game::write_mask(player, mask);
   std::copy_n(players_.masks_.data() + player * mask.size(), mask.size(), mask.begin());
 }
 

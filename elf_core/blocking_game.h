@@ -36,18 +36,17 @@ class Players {
     std::memcpy(place(player, key, dtype_of<Element>(), bytes.size()), bytes.data(), bytes.size());
   }
 
-  // These are for writing in place. They keep their contents, and an episode starts with zeros
-  // and with every choice legal.
+  // These are for writing in place, and keep their contents. An episode starts with zeros, and with
+  // every choice legal. Masks need `.masked = true` in the spec.
   Row observation(int player = 0) { return shown_.row(checked(player)); }
-  std::span<std::uint8_t> mask(int player = 0) {
-    return std::span(masks_).subspan(checked(player) * mask_size_, mask_size_);
-  }
+  std::span<std::uint8_t> mask(int player = 0);
 
   void reward(float amount, int player = 0) { rewards_[checked(player)] += amount; }
 
   // Waits until all these players have decided. The result is indexed by player.
   std::span<const Action> wait_for(PlayerSet acting) {
     acting_ = acting;
+    frame_ = static_cast<const char*>(__builtin_frame_address(0));
     if (!abandoned_) coroutine_->suspend();
     if (abandoned_) throw Abandoned{};  // NOLINT(bugprone-std-exception-baseclass)
     return actions_;
@@ -58,22 +57,30 @@ class Players {
   struct Abandoned {};
 
   explicit Players(const GameSpec& spec);
-  std::size_t checked(int player) const;
+
+  int checked(int player) const {
+    if (player < 0 || player >= count_) refuse_player(player);
+    return player;
+  }
+  [[noreturn]] void refuse_player(int player) const;
   std::byte* place(int player, std::size_t key, DType dtype, std::size_t bytes);
 
-  Table shown_;
-  std::size_t mask_size_;
-  std::vector<std::uint8_t> masks_;
-  std::vector<float> rewards_;
-  PlayerSet acting_ = 0;
-  std::span<const Action> actions_;  // The caller's, for as long as the engine runs.
-  bool abandoned_ = false;
   std::unique_ptr<Coroutine> coroutine_;
+  const char* frame_ = nullptr;      // Where on its stack the engine waits.
+  std::span<const Action> actions_;  // The caller's, for as long as the engine runs.
+  PlayerSet acting_ = 0;
+  int count_;
+  bool abandoned_ = false;
+  Table shown_;
+  std::vector<std::uint8_t> masks_;  // Empty unless the spec is masked.
+  std::array<float, kMaxPlayers> rewards_{};
 };
 
 // The framework's side. An exception in the engine is rethrown by `reset` or `step`.
 class BlockingGame : public Game {
  public:
+  static constexpr bool kSpecDeclaresMasks = true;
+
   ~BlockingGame() override;
   BlockingGame(const BlockingGame&) = delete;
   BlockingGame& operator=(const BlockingGame&) = delete;
@@ -84,6 +91,12 @@ class BlockingGame : public Game {
   PlayerSet acting() const final { return players_.acting_; }
   void observe(int player, Row row) const final;
   void write_mask(int player, std::span<std::uint8_t> mask) const final;
+
+  // A thousand stacks do not fit in the cache, so a set fetches many side by side.
+  void prefetch() const {
+    __builtin_prefetch(players_.coroutine_.get());
+    for (int offset = -256; offset <= 0; offset += 64) __builtin_prefetch(players_.frame_ + offset);
+  }
 
   // Inline, like `wait_for`: after a switch of stacks, every return is mispredicted.
   void step(std::span<const Action> actions, std::span<float> rewards) final {
@@ -100,25 +113,25 @@ class BlockingGame : public Game {
 
   template <class Engine>
   BlockingGame(std::shared_ptr<Engine> engine, std::size_t stack_bytes)
-      : spec_(engine->spec()),
+      : players_(engine->spec()),
+        spec_(engine->spec()),
         play_(
             [engine](std::uint64_t seed, Players& players) { return engine->play(seed, players); }),
-        stack_bytes_(stack_bytes),
-        players_(spec_) {}
+        stack_bytes_(stack_bytes) {}
 
  private:
   void play_episodes();
   void abandon_episode();
   void after_resume();
 
-  GameSpec spec_;
-  std::function<Status(std::uint64_t, Players&)> play_;
-  std::size_t stack_bytes_;
-  Players players_;
-  std::uint64_t seed_ = 0;
   Status status_ = Status::kTerminated;
   bool closing_ = false;
   std::exception_ptr error_;
+  Players players_;
+  GameSpec spec_;
+  std::function<Status(std::uint64_t, Players&)> play_;
+  std::size_t stack_bytes_;
+  std::uint64_t seed_ = 0;
 };
 
 // The quick way. Successive calls may run on different threads.

@@ -98,10 +98,6 @@ class Fiber final : public Coroutine {
  public:
   Fiber(std::function<void()> body, std::size_t stack_bytes)
       : stack_(stack_bytes), lent_{stack_.lend()}, notes_(lent_.stack) {
-    // A switch is several times slower if the two sides' floating-point flags differ. The caller's
-    // nearly always has "inexact" set, so the fiber starts with it too.
-    volatile float third = 1;
-    third = third / 3;
     other_ = context::fiber(std::allocator_arg, lent_,
                             [this, body = std::move(body)](context::fiber&& caller) {
                               notes_.arrive();
@@ -129,7 +125,7 @@ class Fiber final : public Coroutine {
 
   GuardedStack stack_;
   LentStack lent_;
-  StackNotes notes_;
+  [[no_unique_address]] StackNotes notes_;
   context::fiber other_;  // Whichever side is not running.
 };
 

@@ -114,6 +114,7 @@ class GameSetOf final : public GameSet {
     for (int start = 0, total = static_cast<int>(games_.size()); start < total; start += kBlock) {
       std::size_t count = 0;
       for (int index = start; index < std::min(start + kBlock, total); ++index) {
+        if constexpr (requires(const T& game) { game.prefetch(); }) at(index).prefetch();
         running[count] = index;
         count += at(index).status() == Status::kRunning ? 1 : 0;
       }

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <memory>
 #include <tuple>
 
 #include "elf_core/error.h"
 
 namespace elf {
+
+// How many forks lie between the first process and this one. Unlike getpid, it is no system call.
+int fork_depth();
 
 // Owns an object that has threads. A forked child has the object but not its threads, so there it
 // cannot be used and is never destroyed.
@@ -21,7 +22,7 @@ class ProcessBound {
   ProcessBound(const ProcessBound&) = delete;
   ProcessBound& operator=(const ProcessBound&) = delete;
 
-  bool forked() const { return getpid() != process_; }
+  bool forked() const { return fork_depth() != depth_; }
 
   T& operator*() const {
     require(!forked(), "games that were started before a fork cannot be used after it");
@@ -31,7 +32,7 @@ class ProcessBound {
 
  private:
   std::unique_ptr<T> object_;
-  pid_t process_ = getpid();
+  int depth_ = fork_depth();
 };
 
 }  // namespace elf

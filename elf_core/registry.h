@@ -37,7 +37,8 @@ GameEntry game_entry(std::string name, std::string summary) {
     });
   };
   return {std::move(name), std::move(summary),
-          [](Options& options) { return std::make_unique<T>(options); }, create_set, kHasMasks<T>};
+          [](Options& options) { return std::make_unique<T>(options); }, create_set,
+          kHasMasks<T> && !requires { T::kSpecDeclaresMasks; }};
 }
 
 // Every library with a Registration holds this text, which is read before any of its code runs. The

@@ -33,8 +33,12 @@ class Session {
   bool close() noexcept {
     closed_ = true;
     try {
-      const py::gil_scoped_release release;
-      return context_->stop(Seconds(0.5));
+      {
+        const py::gil_scoped_release release;
+        if (!context_->stop(Seconds(0.5))) return false;
+      }
+      context_->discard_actors();
+      return true;
     } catch (...) {
       return false;  // In a forked child.
     }
@@ -142,7 +146,7 @@ class Loan {
     for (std::size_t key = 0; key < given_.size(); ++key) {
       if (!given_[key]) refuse(key, "is missing");
     }
-    session_->context().reply(batch());
+    if (!session_->closed()) session_->context().reply(batch());
     batch_ = nullptr;
   }
 
@@ -160,6 +164,7 @@ class Loan {
   }
 
   [[noreturn]] void refuse(std::size_t key, std::string_view fault) const {
+    require(!session_->closed(), "the context is closed");
     fail("channel '{}': the reply '{}' for {} and {} more {}", channel_.name,
          channel_.replies[key].name, Context::name_of_first_row(batch()), rows_ - 1, fault);
   }

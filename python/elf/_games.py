@@ -1,8 +1,18 @@
-"""What the interfaces ask of their arguments."""
+"""What the interfaces to games share."""
 
 import operator
+from typing import Any, NoReturn
 
 from elf._native import Error, Game
+
+
+class _Closed:
+    def __getattr__(self, name: str) -> NoReturn:
+        raise Error("the environment is closed")
+
+
+# Takes the place of an environment's games, which frees them.
+CLOSED: Any = _Closed()
 
 
 def for_one_player(game: Game | str, opponent: str | None) -> Game:

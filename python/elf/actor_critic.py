@@ -24,8 +24,9 @@ from elf.networks import PolicyNetwork
 from elf.opponents import Pool
 from elf.rollouts import Array, Frames, advantages
 
-# Larger batches are taken in parts of this many frames, whose activations stay in cache.
+# Larger batches are taken in parts of so many frames, or numbers observed, which stay in cache.
 CHUNK_FRAMES = 1152
+CHUNK_NUMBERS = 4_000_000
 EPISODES_JUDGED = 100
 
 
@@ -114,6 +115,8 @@ class Learner(training.Learner):
         self._small = self._weights.numel() <= gradients.SMALL_NETWORK
         self._learning_rate = config.learning_rate or self.usual_rate / (1 if self._small else 3)
         self.optimisers["adam"] = torch.optim.Adam([self._weights], eps=1e-5, fused=True)
+        observed = sum(math.prod(spec.shape) for spec in game.observations)
+        self._chunk = min(CHUNK_FRAMES, max(CHUNK_NUMBERS // observed, 16))
         self.distribution = _native.Distribution(game)
         optional = {
             "legal": game.masked,
@@ -225,7 +228,7 @@ class Learner(training.Learner):
         share = 1 / max(int(np.count_nonzero(frames["_counted"])), 1)
         weights = share, share * config.value_weight, share * config.entropy_weight
         totals = np.zeros(3)
-        for chunk in frames.split(CHUNK_FRAMES * (frames.length if self.state_size else 1)):
+        for chunk in frames.split(self._chunk * (frames.length if self.state_size else 1)):
             policy, value, backward = self._run(chunk)
             self.complete(chunk, policy, value)
             by_policy, by_value, sums = self.distribution.loss(chunk, policy, value, weights, clip)

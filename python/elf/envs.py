@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from elf import _native, _spaces
-from elf._games import checked_seed, for_one_player
+from elf._games import CLOSED, checked_seed, for_one_player
 from elf._native import Error, Game
 
 Info = dict[str, Any]
@@ -78,6 +78,9 @@ class Env(gymnasium.Env[Any, Any]):
     def render(self) -> Any:
         return self._state.text() if self.render_mode else None
 
+    def close(self) -> None:
+        self._state = CLOSED
+
     def _info(self) -> Info:
         if self._parts is None:
             return {}
@@ -126,6 +129,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     def action_masks(self) -> NDArray[np.bool_]:
         """For each game, the legal choices of every discrete part, in order."""
         return self._games.masks().view(bool)
+
+    def close_extras(self, **_: Any) -> None:
+        self._games = CLOSED
 
     def _mask_info(self) -> Info:
         return {"action_mask": self._games.masks(), "_action_mask": np.ones(self.num_envs, bool)}

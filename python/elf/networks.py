@@ -7,6 +7,7 @@ from typing import TypeVar, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from elf._native import Error, Game, TensorSpec
 from elf.nn import BatchNormReLU, BlockSparseConv2d, BlockSparseLinear
@@ -167,8 +168,7 @@ class FlatInput(nn.Linear):
 
 
 class ImageInput(nn.Module):
-    """The small network of Mnih et al. (2013), which a CPU trains three times as fast as the
-    larger one of 2015."""
+    """The small network of Mnih et al. (2013), with a third of the arithmetic of that of 2015."""
 
     def __init__(self, spec: TensorSpec, hidden: int) -> None:
         super().__init__()
@@ -181,8 +181,11 @@ class ImageInput(nn.Module):
         self.linear = _orthogonal(nn.Linear(32 * cells, hidden))
 
     def forward(self, image: Tensor) -> Tensor:
-        x = (image.permute(0, 3, 1, 2) if self.channels_last else image) * self.scale
-        return cast(Tensor, self.linear(self.second(self.first(x).relu()).relu().flatten(1)))
+        x = image.permute(0, 3, 1, 2) if self.channels_last else image
+        x = x.to(torch.float32, memory_format=torch.channels_last)
+        # Scaling the filters is much less work than scaling the images.
+        x = functional.conv2d(x, self.first.weight * self.scale, self.first.bias, stride=4).relu()
+        return cast(Tensor, self.linear(self.second(x).relu().flatten(1)))
 
 
 def is_board(game: Game) -> bool:

@@ -1,6 +1,7 @@
 """Proximal policy optimisation (Schulman et al., 2017). The games wait while it learns."""
 
 import dataclasses
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -49,8 +50,7 @@ class Learner(actor_critic.Learner):
             samples = samples.unchained()
 
         chance = np.random.default_rng(self.draw_seed("minibatches"))
+        parts = min(math.ceil(samples.length * samples.width / config.minibatch), samples.width)
         for _ in range(config.epochs):
-            for minibatch in samples.take(chance.permutation(samples.width)).split(
-                config.minibatch
-            ):
-                yield self.descend(minibatch, config.clip)
+            for columns in np.array_split(chance.permutation(samples.width), parts):
+                yield self.descend(samples.take(columns), config.clip)

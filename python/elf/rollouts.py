@@ -1,5 +1,6 @@
 """The frames that PPO and IMPALA learn from, and their advantages."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -26,7 +27,7 @@ class Frames(dict[str, Array]):
 
     def split(self, most_frames: int) -> Iterator[Self]:
         """Into nearly equal groups of whole columns."""
-        parts = min(-(-self.length * self.width // most_frames), self.width)
+        parts = min(math.ceil(self.length * self.width / most_frames), self.width)
         for part in range(parts):
             columns = slice(self.width * part // parts, self.width * (part + 1) // parts)
             yield type(self)({key: array[:, columns] for key, array in self.items()})

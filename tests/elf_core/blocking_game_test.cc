@@ -21,7 +21,8 @@ class Counting {
     return {.players = 2,
             .max_steps = 10,
             .observations = {{"count", DType::kInt32, {1}}},
-            .actions = {{"add", 2}}};
+            .actions = {{"add", 2}},
+            .masked = true};
   }
 
   Status play(std::uint64_t seed, Players& players) const {
