@@ -48,7 +48,7 @@ def main() -> None:
         channels = {"actor": elf.Channel(count // threads, replies="action")}
         with elf.Context("atari:pong", count, channels) as context:
             rounds = [
-                (vector_rate(theirs), vector_rate(ours), context_rate(context)) for _ in "123"
+                (vector_rate(theirs), vector_rate(ours), context_rate(context)) for _ in range(5)
             ]
         peer, *rates = map(median, zip(*rounds, strict=True))
         cells = " | ".join(f"{rate:,.0f} ({rate / peer:.0%})" for rate in rates)

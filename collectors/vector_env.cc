@@ -34,12 +34,12 @@ VectorEnv::VectorEnv(const GameType& type, int games, AutoReset mode, int thread
       acting_(games),
       reals_(seeds_.size() * space_.reals().size()),
       final_observations_(type.spec().observations, mode == AutoReset::kSameStep ? games : 0),
-      pool_(std::min(resolve_threads(threads), games)) {
+      pool_(type.own_threads() ? 1 : std::min(resolve_threads(threads), games)) {
   for (int game = 0; game < games; ++game) seeds_[game] = first_seed(seed, game);
   const int parts = pool_.threads() == 1 ? 1 : std::min(games, kPartsPerThread * pool_.threads());
   for (int index = 0; index < parts; ++index) {
     const auto [first, count] = share_of(games, parts, index);
-    parts_.push_back({first, count, type.create_set(count)});
+    parts_.push_back({first, count, type.create_set(count, resolve_threads(threads))});
   }
 }
 

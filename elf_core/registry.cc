@@ -103,8 +103,8 @@ std::unique_ptr<Game> GameType::create(std::uint64_t seed) const {
   return game;
 }
 
-std::unique_ptr<GameSet> GameType::create_set(int count) const {
-  return entry_.create_set(options_, spec_, count);
+std::unique_ptr<GameSet> GameType::create_set(int count, int threads) const {
+  return entry_.create_set(options_, spec_, count, threads);
 }
 
 std::unique_ptr<TurnGame> GameType::create_turn_game(std::uint64_t seed) const {

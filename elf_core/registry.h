@@ -18,8 +18,10 @@ struct GameEntry {
   std::string name;
   std::string summary{};
   std::function<std::unique_ptr<Game>(Options&)> create;
-  std::function<std::unique_ptr<GameSet>(const Options&, const GameSpec&, int count)> create_set;
+  std::function<std::unique_ptr<GameSet>(const Options&, const GameSpec&, int count, int threads)>
+      create_set;
   bool masked = false;
+  bool own_threads = false;  // Whether a set shares its steps between `threads` by itself.
 };
 
 // Throws if a game cannot have this name, or another has it.
@@ -30,7 +32,7 @@ std::vector<GameEntry> registered_games();
 
 template <class T>
 GameEntry game_entry(std::string name, std::string summary) {
-  const auto create_set = [](const Options& settled, const GameSpec& spec, int count) {
+  const auto create_set = [](const Options& settled, const GameSpec& spec, int count, int) {
     return std::make_unique<GameSetOf<T>>(spec, count, [&](std::optional<T>& game) {
       Options options = settled;
       game.emplace(options);
@@ -69,7 +71,8 @@ class GameType {
   const std::vector<OptionInfo>& options() const { return declared_; }
 
   std::unique_ptr<Game> create(std::uint64_t seed = 0) const;
-  std::unique_ptr<GameSet> create_set(int count) const;
+  std::unique_ptr<GameSet> create_set(int count, int threads = 1) const;
+  bool own_threads() const { return entry_.own_threads; }
   // Whether it is a TurnGame, for one or two players.
   bool searchable() const { return searchable_; }
   // Throws unless it is searchable.

@@ -102,7 +102,7 @@ class Seating final : public Game {
 
 GameType seated(const GameType& type, const std::optional<Script>& script) {
   const auto inner = std::make_shared<const GameType>(type);
-  const auto create_set = [=](const Options&, const GameSpec& spec, int count) {
+  const auto create_set = [=](const Options&, const GameSpec& spec, int count, int) {
     return std::make_unique<GameSetOf<Seating>>(spec, count,
                                                 [&](auto& game) { game.emplace(inner, script); });
   };

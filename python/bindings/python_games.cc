@@ -16,7 +16,8 @@ using Shared = std::shared_ptr<py::object>;
 
 Shared share(py::object object) {
   return {new py::object(std::move(object)), [](py::object* held) {
-            if (Py_IsInitialized() == 0) return;  // The registry outlives the interpreter.
+            // The registry outlives the interpreter.
+            if (Py_IsInitialized() == 0 && PyGILState_GetThisThreadState() == nullptr) return;
             const py::gil_scoped_acquire acquire;
             delete held;
           }};
@@ -58,14 +59,14 @@ class PythonSet final : public GameSet {
     kObservations
   };
 
-  PythonSet(const Shared& make_stepper, const GameSpec& spec, int count)
+  PythonSet(const Shared& make_stepper, const GameSpec& spec, int count, int threads)
       : players_(spec.players),
         masked_(spec.masked),
         table_(keys_of(spec), std::int64_t{count} * players_) {
     in_python([&] {
       py::list arrays;
       for (const Tensor& tensor : table_.tensors()) arrays.append(to_numpy(tensor));
-      stepper_ = share((*make_stepper)(count, arrays));
+      stepper_ = share((*make_stepper)(count, threads, arrays));
     });
   }
 
@@ -174,7 +175,7 @@ class PythonGame final : public Game {
   GameSpec spec() const override { return spec_; }
 
   void reset(std::uint64_t seed) override {
-    if (!set_) set_ = std::make_unique<PythonSet>(make_stepper_, spec_, 1);
+    if (!set_) set_ = std::make_unique<PythonSet>(make_stepper_, spec_, 1, 1);
     const GameSet::Start start{0, seed};
     set_->reset({&start, 1}, views());
   }
@@ -231,11 +232,14 @@ GameEntry python_entry(std::string name, std::string summary, int players, int m
                       .masked = masked};
   check_spec(spec);
   const Shared make = share(std::move(make_stepper));
-  return {std::move(name), std::move(summary),
+  return {std::move(name),
+          std::move(summary),
           [=](Options&) { return std::make_unique<PythonGame>(make, spec); },
-          [=](const Options&, const GameSpec&, int count) {
-            return std::make_unique<PythonSet>(make, spec, count);
-          }};
+          [=](const Options&, const GameSpec&, int count, int threads) {
+            return std::make_unique<PythonSet>(make, spec, count, threads);
+          },
+          masked,
+          true};
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ class GameEntry:
         observations: Sequence[TensorSpec],
         actions: Sequence[ActionSpec],
         masked: bool,
-        make_stepper: Callable[[int, list[_Array]], Any],
+        make_stepper: Callable[[int, int, list[_Array]], Any],
         /,
     ) -> None: ...
     def register(self) -> None: ...

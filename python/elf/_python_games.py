@@ -18,8 +18,11 @@ NO_TIME_LIMIT = 2**30
 
 
 def entry(name: str, make: Callable[..., Any], *, vector: bool) -> _native.GameEntry:
-    """Makes one environment, to learn its kind, its spaces and whether it has masks."""
-    with users_code(), contextlib.closing(make(1) if vector else make()) as env:
+    """Makes one environment, to learn its kind, its spaces and whether it has masks.
+
+    `make` takes nothing or, for a vector environment, the numbers of games and of threads.
+    """
+    with users_code(), contextlib.closing(make(1, 1) if vector else make()) as env:
         stepper, players, masked = _inspect(env, vector=vector)
         limit = getattr(getattr(env, "spec", None), "max_episode_steps", None) or NO_TIME_LIMIT
     layout = Layout(players)
@@ -115,9 +118,8 @@ def _import_ale() -> Any:
         raise Error("Atari games need ale-py, which the extra elf-rl[atari] installs") from None
 
 
-def _atari(name: str, options: dict[str, Any], count: int) -> Any:
+def _atari(name: str, options: dict[str, Any], count: int, threads: int) -> Any:
     ale = _import_ale()
     if name not in (roms := importlib.import_module("ale_py.roms").get_all_rom_ids()):
         raise Error(f"there is no Atari game '{name}' (games: {', '.join(roms)})")
-    # Each worker has a set of its own, so the workers are the threads.
-    return ale.AtariVectorEnv(name, count, **{"num_threads": 1} | options)
+    return ale.AtariVectorEnv(name, count, **{"num_threads": min(threads, count)} | options)

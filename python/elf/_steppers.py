@@ -18,13 +18,19 @@ class Stepper(abc.ABC):
     """Every array has a row for each seat. A game's `running` is that of its first seat."""
 
     def __init__(
-        self, make: Callable[..., Any], layout: Layout, count: int, arrays: Sequence[Array]
+        self,
+        make: Callable[..., Any],
+        layout: Layout,
+        count: int,
+        threads: int,
+        arrays: Sequence[Array],
     ) -> None:
         self.choices, self.reals, running, self.legal, *rest = arrays
         self.rewards, self.terminated, self.truncated, self.acting, *self.observations = rest
         self.translators = layout.translators
         self.running = running[:: len(self.translators)]
         self.legal[:] = True
+        self.threads = threads
         self.envs = self.create(make, count)
 
     @abc.abstractmethod
@@ -168,7 +174,7 @@ class VectorStepper(Stepper):
     """
 
     def create(self, make: Callable[..., Any], count: int) -> list[Any]:
-        self.env = make(count)
+        self.env = make(count, self.threads)
         if self.env.num_envs != count:
             raise Error(f"asked for {count} environments, the function made {self.env.num_envs}")
         self.mode = AutoresetMode(self.env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))

@@ -32,7 +32,8 @@ def register_env(name: str, make: Callable[..., Any], *, vector: bool = False) -
 
     With `vector`, `make(num_envs)` returns a Gymnasium vector environment.
     """
-    _python_games().entry(name, make, vector=vector).register()
+    maker = (lambda count, _threads: make(count)) if vector else make
+    _python_games().entry(name, maker, vector=vector).register()
     _registered.append(name)
 
 
