@@ -51,6 +51,10 @@ function(elf_layer name)
 endfunction()
 
 elf_layer(elf_core SOURCES elf_core/*.cc USES Boost::context ${CMAKE_DL_LIBS})
+# A function there may be entered on one stack and left on another, which ThreadSanitizer's record
+# of calls cannot follow.
+set_source_files_properties(elf_core/coroutine.cc PROPERTIES COMPILE_OPTIONS
+  $<$<CXX_COMPILER_ID:GNU>:--param=tsan-instrument-func-entry-exit=0>)
 elf_layer(elf_games SOURCES games/*/*.cc)
 elf_layer(elf_collectors SOURCES collectors/*.cc USES Boost::headers)
 elf_layer(elf_selfplay SOURCES selfplay/*.cc USES nlohmann_json::nlohmann_json)

@@ -48,6 +48,8 @@ inline std::uint64_t first_seed(std::uint64_t run_seed, std::uint64_t game) {
 }
 inline std::uint64_t next_seed(std::uint64_t seed) { return Rng::mix(~seed) >> 1; }
 
+[[noreturn]] void refuse_empty_episode(std::uint64_t seed);
+
 // Whether a game's class rules some choices out.
 template <class T>
 inline constexpr bool kHasMasks =
@@ -71,7 +73,7 @@ class GameSetOf final : public GameSet {
       T& game = at(index);
       game.reset(seed);
       std::fill_n(views.rewards + index * sizes_.players, sizes_.players, 0.0F);
-      write_views(game, index * sizes_.players, sizes_, views);
+      if (!write_views(game, index * sizes_.players, sizes_, views)) refuse_empty_episode(seed);
     }
   }
 

@@ -95,7 +95,7 @@ class PythonSet final : public GameSet {
     for (int game = 0; game < table_.rows() / players_; ++game) {
       if (*flags(kRunning, game) == 0) continue;
       copy_views(game, views);
-      if ((*flags(kTerminated, game) | *flags(kTruncated, game)) == 0) continue;
+      if (!is_over(game)) continue;
       *flags(kRunning, game) = 0;
       ended.push_back(game);
     }
@@ -124,6 +124,10 @@ class PythonSet final : public GameSet {
     return table_.data<std::uint8_t>(key, game * players_);
   }
 
+  bool is_over(int game) const {
+    return (*flags(kTerminated, game) | *flags(kTruncated, game)) != 0;
+  }
+
   void start(std::span<const Start> starts) {
     if (starts.empty()) return;
     in_python([&] {
@@ -131,7 +135,10 @@ class PythonSet final : public GameSet {
       for (const auto& [game, seed] : starts) seeds[py::int_(game)] = seed;
       stepper_->attr("reset")(seeds);
     });
-    for (const Start& each : starts) *flags(kRunning, each.game) = 1;
+    for (const auto& [game, seed] : starts) {
+      if (is_over(game)) refuse_empty_episode(seed);
+      *flags(kRunning, game) = 1;
+    }
   }
 
   void copy_in(Key key, const void* from) {

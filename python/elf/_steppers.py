@@ -198,7 +198,7 @@ class VectorStepper(Stepper):
         before = [array[others] for array in self.observations]
         self.show_all(*self.env.reset(options={"reset_mask": chosen.copy()}), chosen)
         if not all(map(np.array_equal, before, (array[others] for array in self.observations))):
-            raise Error("the vector environment ignores reset_mask; use its next-step mode")
+            raise Error("the vector environment ignores reset_mask; use next-step mode")
 
     def step(self) -> None:
         idle = ~self.running

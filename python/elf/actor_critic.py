@@ -18,7 +18,7 @@ from torch import nn
 from elf import _native, gradients, run_folder, training
 from elf._native import Batch, Error, Game
 from elf.context import Channel, Context
-from elf.evaluation import evaluate
+from elf.evaluation import Judge
 from elf.monitor import Monitor
 from elf.networks import PolicyNetwork
 from elf.opponents import Pool
@@ -27,7 +27,7 @@ from elf.rollouts import Array, Frames, advantages
 # Larger batches are taken in parts of so many frames, or numbers observed, which stay in cache.
 CHUNK_FRAMES = 1152
 CHUNK_NUMBERS = 4_000_000
-EPISODES_JUDGED = 100
+RECENT_EPISODES = 100
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,9 +94,9 @@ class Learner(training.Learner):
     def __init__(self, config: Config, network: nn.Module | None) -> None:
         game = Game(config.game)
         self.opponent = config.opponent.lower()
-        self.script = None if self.opponent in ("self", "pool") else self.opponent
-        if self.script:
-            self.arena = game.against(self.script)
+        script = None if self.opponent in ("self", "pool") else self.opponent
+        if script:
+            self.arena = game.against(script)
         elif self.opponent == "pool" and game.players == 1:
             raise Error(f"{game.name} has one player, and so no opponent")
         else:
@@ -130,10 +130,10 @@ class Learner(training.Learner):
         self.games = 0
         self.batches = 0
         self.pool = Pool(config.pool_size)
-        self.returns: collections.deque[float] = collections.deque(maxlen=EPISODES_JUDGED)
+        self.returns: collections.deque[float] = collections.deque(maxlen=RECENT_EPISODES)
         self._mean_square_return = 0.0
-        self._judged_return: float | None = None
-        self._next_judgement = 0.0
+        goal = config.until_return
+        self._judge = None if goal is None else Judge(game, script, goal)
 
     @abc.abstractmethod
     def rows_in_batch(self, players: int) -> int:
@@ -170,7 +170,7 @@ class Learner(training.Learner):
         if self.opponent == "pool":
             channels["opponent"] = Channel(256, model=model, players=range(1, self.arena.players))
         self._first_step = self.steps
-        self.finished = self.steps >= (config.until_steps or np.inf)
+        self.finished = self.steps >= (config.until_steps or math.inf)
         seed = self.draw_seed("games")
         self._context = Context(
             self.arena, config.num_games, channels, threads=self._threads, seed=seed
@@ -199,7 +199,7 @@ class Learner(training.Learner):
         self.steps += int(frames["_counted"].sum())
         self.batches += 1
         self._publish()
-        self._judge(monitor)
+        self._check_goals(monitor)
         if self.lockstep:
             batch.reply()
 
@@ -213,7 +213,7 @@ class Learner(training.Learner):
         frames["_counted"][-1] = False
         finals = ended[1:] & (frames["player"][1:] == 0)
         self.games += int(finals.sum())
-        self.returns.extend(frames["episode_return"][1:][finals][-EPISODES_JUDGED:].tolist())
+        self.returns.extend(frames["episode_return"][1:][finals][-RECENT_EPISODES:].tolist())
 
         # Large rewards are scaled down, so that the same settings suit every game.
         sums, _ = advantages(frames, np.zeros_like(frames["reward"]), self.config.gamma, 1)
@@ -251,28 +251,16 @@ class Learner(training.Learner):
                 self.pool.add(self.network, chance)
             self._context.set_model("opponent", self.pool.draw(model, chance))
 
-    def _judge(self, monitor: Monitor) -> None:
-        self.finished = self.steps >= (self.config.until_steps or np.inf)
-        start = monitor.seconds
-        if self.config.until_return is None or start < self._next_judgement:
-            return
-        returns = evaluate(
-            self.game,
+    def _check_goals(self, monitor: Monitor) -> None:
+        self.finished = self.steps >= (self.config.until_steps or math.inf)
+        if (judge := self._judge) and judge.consider(
             self._model,
-            EPISODES_JUDGED,
-            opponent=self.script,
             seed=self.draw_seed("judge"),
             threads=self._threads,
             keep_going=lambda: monitor.running,
-        ).astype(float)
-        if np.isnan(returns).any():
-            return
-        self._judged_return = float(returns.mean())
-        monitor.record({"return/greedy": self._judged_return})
-        # With a margin of two standard errors, since the first to pass would be a lucky one.
-        margin = 2 * returns.std() / EPISODES_JUDGED**0.5
-        self.finished |= self._judged_return - margin >= self.config.until_return
-        self._next_judgement = monitor.seconds + 4 * (monitor.seconds - start)
+        ):
+            monitor.record({"return/greedy": judge.mean_return or 0})
+            self.finished |= judge.satisfied
 
     def status(self, monitor: Monitor) -> str:
         speed = (self.steps - self._first_step) / monitor.seconds
@@ -284,7 +272,7 @@ class Learner(training.Learner):
         return f"{line}, return {mean:.4g}"
 
     def result(self, seconds: float, model: Path) -> training.Result:
-        mean_return = self._judged_return
+        mean_return = self._judge.mean_return if self._judge else None
         if mean_return is None and self.returns:
             mean_return = statistics.fmean(self.returns)
         return training.Result(seconds, self.steps, self.games, mean_return, model)

@@ -1,7 +1,9 @@
 """How well a policy plays."""
 
+import math
+import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,3 +42,31 @@ def evaluate(
                 returns[batch["game"][ended]] = batch["episode_return"][ended]
                 batch.reply()
     return returns
+
+
+class Judge:
+    """Decides whether a policy has reached a mean return, in at most a fifth of the time."""
+
+    EPISODES = 100
+
+    def __init__(self, game: Game, opponent: str | None, goal: float) -> None:
+        self._game = game
+        self._opponent = opponent
+        self._goal = goal
+        self._next_time = -math.inf
+        self.mean_return: float | None = None
+        self.satisfied = False
+
+    def consider(self, model: "Model", **settings: Any) -> bool:
+        """Plays fresh episodes if it is time to, and returns whether it has a new verdict."""
+        if (start := time.monotonic()) < self._next_time:
+            return False
+        returns = evaluate(self._game, model, self.EPISODES, opponent=self._opponent, **settings)
+        self._next_time = start + 5 * (time.monotonic() - start)
+        if np.isnan(returns).any():
+            return False
+        self.mean_return = float(returns.mean(dtype=float))
+        # With a margin of two standard errors, since the first to pass would be a lucky one.
+        margin = 2 * float(returns.std(dtype=float)) / self.EPISODES**0.5
+        self.satisfied = self.mean_return - margin >= self._goal
+        return True

@@ -48,5 +48,17 @@ TEST(VectorEnv, TheThreadCountChangesNothing) {
   EXPECT_NE(trace(AutoReset::kNextStep, 1), trace(AutoReset::kSameStep, 1));
 }
 
+struct AlreadyOver : Drift {
+  using Drift::Drift;
+  Status status() const override { return Status::kTerminated; }
+};
+
+TEST(VectorEnv, AnEpisodeWithoutAStepIsAnError) {
+  const GameType type = type_of<AlreadyOver>();
+  const Table seen(type.spec().observations, 1);
+  EXPECT_ERROR(VectorEnv(type, 1, AutoReset::kNextStep).reset(seen.row(0)),
+               "over before it starts");
+}
+
 }  // namespace
 }  // namespace elf

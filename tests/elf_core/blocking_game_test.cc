@@ -114,5 +114,22 @@ TEST(BlockingGame, AnObservationOfAnotherShapeIsNamed) {
                "'count' must be 1 of int32, not 3 of float32");
 }
 
+TEST(Coroutine, AFibersStackEndsInAGuard) {
+  std::uintptr_t frame = 0;
+  const auto fiber = Coroutine::on_fiber(
+      [&] { frame = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }, 1 << 16);
+  fiber->resume();
+  std::ifstream maps("/proc/self/maps");
+  std::string rights_below;
+  for (std::string range, rights, rest; maps >> range >> rights && std::getline(maps, rest);) {
+    if (std::stoull(range.substr(range.find('-') + 1), nullptr, 16) > frame) {
+      EXPECT_LT(frame - std::stoull(range, nullptr, 16), 1 << 17);
+      break;
+    }
+    rights_below = rights;
+  }
+  EXPECT_EQ(rights_below, "---p");
+}
+
 }  // namespace
 }  // namespace elf
