@@ -7,9 +7,10 @@ namespace elf {
 namespace {
 
 // Sleeping and being woken costs more than many a wait lasts, so a thread first yields for a while.
+// That must outlast a slow wake-up, or two threads that have slept once would sleep at every turn.
 template <class Condition>
 void linger(std::unique_lock<std::mutex>& lock, Clock::time_point start, const Condition& done) {
-  constexpr std::chrono::microseconds kPatience{50};
+  constexpr std::chrono::microseconds kPatience{300};
   lock.unlock();
   while (!done() && Clock::now() < start + kPatience) std::this_thread::yield();
   lock.lock();

@@ -112,7 +112,7 @@ class BlockingGame : public Game {
   static constexpr std::size_t kOwnThread = 0;
 
   template <class Engine>
-  BlockingGame(std::shared_ptr<Engine> engine, std::size_t stack_bytes)
+  BlockingGame(const std::shared_ptr<Engine>& engine, std::size_t stack_bytes)
       : players_(engine->spec()),
         spec_(engine->spec()),
         play_(

@@ -24,7 +24,7 @@ print(f"Mean return: {result.mean_return:.0f} after {result.seconds:.1f} s")
 model, envs = elf.load(result.model), elf.make_vec("cartpole", num_envs=100)
 poles = envs.reset(seed=0)[0]
 falls = 0
-for _ in range(500):
+for _step in range(500):
     poles, _, terminated, _, _ = envs.step(model(poles)[0].argmax(1))
     falls += terminated.sum()
 print(f"{falls} of 100 poles fell")

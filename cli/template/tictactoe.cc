@@ -44,7 +44,9 @@ class Rules final : public elf::TurnGameOf<Rules> {
   void play(int cell) override { marks_[moves_++ % 2] |= 1 << cell; }
 
   // For player 0.
-  float outcome() const override { return has_line(marks_[0]) ? 1 : has_line(marks_[1]) ? -1 : 0; }
+  float outcome() const override {
+    return has_line(marks_[0]) ? 1.0F : has_line(marks_[1]) ? -1.0F : 0.0F;
+  }
 
   // The player's own marks, and then the other's.
   void observe(int player, elf::Row row) const override {

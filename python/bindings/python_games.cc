@@ -70,6 +70,7 @@ class PythonSet final : public GameSet {
     });
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): taking the GIL throws only if pybind11 is broken.
   ~PythonSet() override {
     if (Py_IsInitialized() == 0) return;
     const py::gil_scoped_acquire acquire;

@@ -82,7 +82,7 @@ class OneByOne(Stepper):
     def show(self, seat: int, observation: Any, info: Any, *, acts: bool) -> None:
         translator = self.translators[seat % len(self.translators)]
         translator.write(observation, self.observations, seat)
-        translator.write_mask(*((observation, info) if acts else (None, None)), self.legal[seat])
+        translator.write_mask(find_mask(observation, info) if acts else None, self.legal[seat])
         self.acting[seat] = acts
 
 
@@ -186,7 +186,7 @@ class VectorStepper(Stepper):
         chosen[list(seeds)] = True
         needed = chosen & ~self.restarted
         if needed.all():
-            self.show_all(*self.env.reset(seed=seeds[0] % SEED_LIMIT), needed)
+            self.show_all(needed, *self.env.reset(seed=seeds[0] % SEED_LIMIT))
         elif needed.any():
             self.reset_some(needed)
         self.rewards[chosen] = self.terminated[chosen] = self.truncated[chosen] = False
@@ -196,7 +196,7 @@ class VectorStepper(Stepper):
     def reset_some(self, chosen: Array) -> None:
         others = ~chosen & self.running
         before = [array[others] for array in self.observations]
-        self.show_all(*self.env.reset(options={"reset_mask": chosen.copy()}), chosen)
+        self.show_all(chosen, *self.env.reset(options={"reset_mask": chosen.copy()}))
         if not all(map(np.array_equal, before, (array[others] for array in self.observations))):
             raise Error("the vector environment ignores reset_mask; use next-step mode")
 
@@ -211,7 +211,7 @@ class VectorStepper(Stepper):
         ended = np.logical_or(terminated, truncated)
         self.rewards[:], self.terminated[:] = rewards, terminated
         self.truncated[:], self.acting[:] = ended & ~self.terminated, ~ended
-        self.show_all(observation, info, ~ended)
+        self.show_all(~ended, observation, info)
         self.legal[ended] = True
         if self.mode is AutoresetMode.SAME_STEP:
             for game in ended.nonzero()[0]:
@@ -219,11 +219,11 @@ class VectorStepper(Stepper):
         if self.mode is AutoresetMode.NEXT_STEP:
             self.restarted = idle
 
-    def show_all(self, observation: Any, info: Any, masked_rows: Array) -> None:
+    def show_all(self, masked_rows: Array, observation: Any, info: Any) -> None:
         self.translators[0].write(observation, self.observations, slice(None))
-        if find_mask(observation, info) is not None:
+        if (mask := find_mask(observation, info)) is not None:
             if self.mode is not AutoresetMode.NEXT_STEP:
                 raise Error("a vector environment with action masks must be in next-step mode")
             legal = np.empty_like(self.legal)
-            self.translators[0].write_mask(observation, info, legal)
+            self.translators[0].write_mask(mask, legal)
             self.legal[masked_rows] = legal[masked_rows]

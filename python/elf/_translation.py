@@ -60,8 +60,8 @@ class Translator:
             target = arrays[key][rows, ...]
             target[...] = np.reshape(encode(value), target.shape)
 
-    def write_mask(self, observation: Any, info: Any, legal: Array) -> None:
-        mask = find_mask(observation, info)
+    def write_mask(self, mask: Any, legal: Array) -> None:
+        """None allows every choice."""
         target = legal[..., self._mask]
         target[...] = True if mask is None else _flat_mask(mask).reshape(target.shape)
 
