@@ -247,12 +247,13 @@ def test_an_exception_in_a_callback_or_a_model_stops_everything(policy):
 
 def test_ctrl_c_reaches_a_waiting_caller():
     code = """if True:
-        import elf
+        import elf, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
         context = elf.Context("echo", 1, {"actor": elf.Channel(1, replies="action")})
         held = context.next()
         try:
             print(flush=True)
-            context.next(1000)
+            context.next(60)
         except KeyboardInterrupt:
             print("interrupted")
     """
