@@ -4,7 +4,9 @@
 
 #include "elf_core/random.h"
 #include "kernels/cpu/convolution.h"
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/weight_gradient.h"
+#include "kernels/floats.h"
+#include "kernels/grids.h"
 
 namespace elf {
 namespace {
@@ -17,8 +19,9 @@ Floats random_floats(std::int64_t count, float scale = 1) {
 }
 
 Layout square_layout(std::int64_t channels, std::int64_t block, std::int64_t percent) {
-  const auto side = static_cast<int>(channels / block);
-  return {balanced_grid(side, side, static_cast<double>(percent) / 100, 0), side, side, block};
+  const auto side = channels / block;
+  return {balanced_grid(side, side, static_cast<double>(percent) / 100, 0).cells, side, side,
+          block};
 }
 
 void count_flops(benchmark::State& state, std::int64_t multiplications) {
@@ -35,9 +38,9 @@ void product(benchmark::State& state) {
   const Floats y = random_floats(rows * layout.outputs());
   while (state.KeepRunning()) {
     if constexpr (Gradient) {
-      cpu::add_weight_gradient(layout, x.data(), y.data(), weights.data(), rows);
+      cpu::weight_gradient(layout, x.data(), y.data(), weights.data(), rows, false);
     } else {
-      cpu::multiply(layout, weights.data(), x.data(), y.data(), rows);
+      cpu::multiply(layout, weights.data(), nullptr, x.data(), y.data(), rows);
     }
   }
   count_flops(state, rows * layout.weight_count());
@@ -55,14 +58,15 @@ BENCHMARK(product<true>)->Name("weight_gradient")->Apply(product_sizes);
 
 // Twelve layers with weights of their own, as in a tower. An item is a board through all of them.
 void convolutions(benchmark::State& state) {
-  const auto height = static_cast<int>(state.range(0));
-  const auto width = static_cast<int>(state.range(1));
+  const auto height = state.range(0);
+  const auto width = state.range(1);
   const Layout layout = square_layout(state.range(2), 16, state.range(3));
   const Floats filters = random_floats(9 * layout.weight_count(), 0.01F);
-  std::vector<cpu::Convolution> layers;
-  while (layers.size() < 12) layers.emplace_back(layout, filters.data(), height, width);
+  const Geometry geometry = Geometry::of({height, width}, {3}, {});
+  std::vector<std::unique_ptr<cpu::Convolution>> layers(12);
+  for (auto& layer : layers) layer = cpu::Convolution::make(layout, filters.data(), geometry, 1000);
 
-  const std::int64_t boards = layers[0].preferred_boards();
+  const std::int64_t boards = layers[0]->preferred_boards();
   const Floats x = random_floats(boards * height * width * layout.inputs());
   const Floats y = random_floats(boards * height * width * layout.inputs());
   const Floats gain = random_floats(layout.outputs());
@@ -71,8 +75,8 @@ void convolutions(benchmark::State& state) {
   second.residual = x.data();
   while (state.KeepRunning()) {
     for (std::size_t layer = 0; layer < layers.size(); layer += 2) {
-      layers[layer].run(x.data(), first, y.data(), boards);
-      layers[layer + 1].run(y.data(), second, x.data(), boards);
+      layers[layer]->run(x.data(), first, y.data(), boards, {});
+      layers[layer + 1]->run(y.data(), second, x.data(), boards, {});
     }
   }
   state.SetItemsProcessed(state.iterations() * boards);

@@ -9,6 +9,8 @@ from statistics import fmean
 
 import tyro
 
+SETS = ("middle-medium", "begin-medium", "begin-hard")
+
 
 @dataclasses.dataclass(frozen=True)
 class Options:
@@ -16,12 +18,15 @@ class Options:
 
     model: tyro.conf.Positional[str]
     folder: tyro.conf.Positional[Path]
-    sets: tuple[str, ...] = ("middle-medium", "begin-medium", "begin-hard")
+    sets: tuple[str, ...] = SETS
     simulations: int = 600
 
 
-def mistakes(path: Path, command: list[str]) -> float:
+def mistakes(path: Path, model: str, simulations: int = 600, *more_arguments: str) -> float:
     """In per cent."""
+    program = str(Path(sys.executable).with_name("elf"))
+    command = [program, "analyze", "connect4", "--model", model]
+    command += ["--simulations", str(simulations), *more_arguments]
     rows = [
         line.split() for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()
     ]
@@ -32,10 +37,8 @@ def mistakes(path: Path, command: list[str]) -> float:
 
 
 def main(options: Options, more_arguments: list[str]) -> None:
-    program = str(Path(sys.executable).with_name("elf"))
-    command = [program, "analyze", "connect4", "--model", options.model]
-    command += ["--simulations", str(options.simulations), *more_arguments]
-    shares = {name: mistakes(options.folder / f"{name}.txt", command) for name in options.sets}
+    settings = options.model, options.simulations, *more_arguments
+    shares = {name: mistakes(options.folder / f"{name}.txt", *settings) for name in options.sets}
     shares["mean"] = fmean(shares.values())
     print(", ".join(f"{name} {share:.2f}%" for name, share in shares.items()))
 

@@ -2,13 +2,12 @@
 
 import dataclasses
 import functools
-import time
-from collections.abc import Callable, Sequence
-from statistics import median
+from collections.abc import Callable
 from typing import cast
 
 import torch
 import tyro
+from timing import median_seconds, print_header, print_row
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
@@ -55,19 +54,7 @@ def as_dense(tower: nn.Sequential) -> nn.Module:
     return dense.to(memory_format=torch.channels_last)
 
 
-def median_seconds(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
-    """Takes turns, so that a slow spell of the machine falls on all alike."""
-    times: list[list[float]] = [[] for _ in calls]
-    for _ in range(rounds):
-        for call, seconds in zip(calls, times, strict=True):
-            call()  # Warms the caches.
-            start = time.perf_counter()
-            call()
-            seconds.append(time.perf_counter() - start)
-    return [median(seconds) for seconds in times]
-
-
-def measure(description: str, options: Options) -> str:
+def measure(description: str, options: Options) -> list[str]:
     blocks, channels, rows, columns = map(int, description.split("x"))
     x = torch.randn(options.batch, channels, rows, columns)
     x = x.contiguous(memory_format=torch.channels_last)
@@ -83,18 +70,15 @@ def measure(description: str, options: Options) -> str:
             exact = as_dense(tower).double()(x[:4].double())
             errors.append(float((model(x[:4]) - exact).abs().max() / exact.abs().max()))
     cells = [f"{options.batch / seconds:,.0f} ({peer / seconds:.1f}×)" for seconds in ours]
-    return " | ".join(
-        ["", description, f"{options.batch / peer:,.0f}", *cells, f"{max(errors):.0e}", ""]
-    )
+    return [description, f"{options.batch / peer:,.0f}", *cells, f"{max(errors):.0e}"]
 
 
 def main(options: Options) -> None:
     torch.manual_seed(0)
     torch.set_num_threads(options.threads)
-    columns = ["Tower", "PyTorch", *(f"elf, {d:.0%}" for d in options.densities), "Worst error"]
-    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
+    print_header("Tower", "PyTorch", *(f"elf, {d:.0%}" for d in options.densities), "Worst error")
     for description in options.towers:
-        print(measure(description, options).strip(), flush=True)
+        print_row(measure(description, options))
 
 
 if __name__ == "__main__":

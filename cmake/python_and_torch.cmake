@@ -16,7 +16,8 @@ elf_ask_python(pybind11_DIR "import pybind11; print(pybind11.get_cmake_dir())")
 find_package(pybind11 REQUIRED CONFIG)
 
 add_library(libtorch INTERFACE IMPORTED)
-target_include_directories(libtorch INTERFACE ${ELF_TORCH_DIR}/include)
+target_include_directories(libtorch INTERFACE ${ELF_TORCH_DIR}/include
+                           ${ELF_TORCH_DIR}/include/torch/csrc/api/include)
 target_link_libraries(libtorch INTERFACE ${ELF_TORCH_DIR}/lib/libtorch_cpu.so
                       ${ELF_TORCH_DIR}/lib/libc10.so)
 # at::parallel_for is inline OpenMP code.

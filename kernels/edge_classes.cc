@@ -3,55 +3,34 @@
 #include <algorithm>
 #include <map>
 
-#include "elf_core/error.h"
+#include "kernels/bounded_cache.h"
 
 namespace elf {
 namespace {
 
-constexpr int kMaxPositions = 1 << 24;
-constexpr int kMaxTaps = 255;
 constexpr int kAllLost = -1;
 
-bool loses(const ConvolutionAxis& axis, bool transposed, std::int64_t position, std::int64_t tap) {
-  if (!transposed) {
-    const std::int64_t read = position * axis.stride - axis.padding + tap * axis.dilation;
-    return read < 0 || read >= axis.input;
-  }
-  // Between multiples of the stride lie holes, which are no loss.
-  const std::int64_t read = position + axis.padding - tap * axis.dilation;
-  return read % axis.stride == 0 && (read < 0 || read / axis.stride >= axis.output);
-}
-
-// Numbers the sets of taps lost along one axis, with 0 for the empty set.
-std::vector<int> losses_along(const ConvolutionAxis& axis, bool transposed) {
+// Numbers the sets of taps lost along one axis, with 0 for the empty set. A hole is no loss.
+std::vector<int> losses_along(const Geometry& geometry, const Geometry::Axis& axis) {
   std::map<std::vector<bool>, int> numbers{{std::vector<bool>(axis.taps, false), 0},
                                            {std::vector<bool>(axis.taps, true), kAllLost}};
-  std::vector<int> losses(transposed ? axis.input : axis.output);
+  std::vector<int> losses(axis.result);
   std::vector<bool> lost(axis.taps);
-  for (int position = 0; position < std::ssize(losses); ++position) {
-    for (int tap = 0; tap < axis.taps; ++tap) lost[tap] = loses(axis, transposed, position, tap);
+  for (int position = 0; position < axis.result; ++position) {
+    for (int tap = 0; tap < axis.taps; ++tap) {
+      lost[tap] = geometry.read(axis, position, tap) == Geometry::kPadding;
+    }
     losses[position] = numbers.try_emplace(lost, numbers.size()).first->second;
   }
   return losses;
 }
 
-}  // namespace
-
-EdgeClasses find_edge_classes(std::span<const ConvolutionAxis> axes, bool transposed) {
-  require_range("the number of spatial axes", std::ssize(axes), 1, 3);
+EdgeClasses classify(const Geometry& geometry) {
+  const std::vector<Geometry::Axis>& axes = geometry.axes;
+  const std::int64_t positions = geometry.result_cells();
   std::vector<std::vector<int>> losses;
-  std::int64_t positions = 1;
-  for (const ConvolutionAxis& axis : axes) {
-    require_range("an input size", axis.input, 1, kMaxPositions);
-    require_range("an output size", axis.output, 1, kMaxPositions);
-    require_range("a kernel size", axis.taps, 1, kMaxTaps);
-    require_range("a stride", axis.stride, 1, kMaxPositions);
-    require_range("a dilation", axis.dilation, 1, kMaxPositions);
-    require_range("a padding", axis.padding, 0, kMaxPositions);
-    positions *= transposed ? axis.input : axis.output;
-    require_range("the number of positions", positions, 1, kMaxPositions);
-    losses.push_back(losses_along(axis, transposed));
-  }
+  losses.reserve(axes.size());
+  for (const Geometry::Axis& axis : axes) losses.push_back(losses_along(geometry, axis));
 
   // The taps that survive are the product of each axis's survivors. So the losses along the axes
   // identify the class, except that an axis that loses all leaves nothing of the others.
@@ -69,6 +48,13 @@ EdgeClasses find_edge_classes(std::span<const ConvolutionAxis> axes, bool transp
   }
   result.count = static_cast<int>(classes.size()) - 1;
   return result;
+}
+
+}  // namespace
+
+std::shared_ptr<const EdgeClasses> EdgeClasses::of(const Geometry& geometry) {
+  static BoundedCache<Geometry, EdgeClasses> cache;
+  return cache.get(geometry, [&] { return classify(geometry); });
 }
 
 }  // namespace elf

@@ -1,32 +1,34 @@
 #include "kernels/layout.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "elf_core/error.h"
-#include "elf_core/random.h"
 
 namespace elf {
 namespace {
 
-void check_sides(std::int64_t input_blocks, std::int64_t output_blocks) {
-  require_range("a layout's number of input blocks", input_blocks, 1, Layout::kMaxSide);
-  require_range("a layout's number of output blocks", output_blocks, 1, Layout::kMaxSide);
-}
-
 int quarter(int count) { return (count + 3) / 4; }
 
 }  // namespace
+
+void check_block(std::int64_t block) {
+  require(block == 8 || block == 16 || block == 32 || block == 64,
+          "the block size must be 8, 16, 32 or 64, not {}", block);
+}
+
+void check_sides(std::int64_t input_blocks, std::int64_t output_blocks) {
+  require_range("a layout's number of input blocks", input_blocks, 1, Layout::kMaxSide);
+  require_range("a layout's number of output blocks", output_blocks, 1, Layout::kMaxSide);
+  require_range("a layout's number of cells", input_blocks * output_blocks, 1, Layout::kMaxCells);
+}
 
 Layout::Layout(std::span<const std::uint8_t> grid, std::int64_t input_blocks,
                std::int64_t output_blocks, std::int64_t block)
     : input_blocks_(static_cast<int>(input_blocks)),
       output_blocks_(static_cast<int>(output_blocks)),
       block_(static_cast<int>(block)) {
-  require(block == 8 || block == 16 || block == 32 || block == 64,
-          "the block size must be 8, 16, 32 or 64, not {}", block);
+  check_block(block);
   check_sides(input_blocks, output_blocks);
   require(std::ssize(grid) == input_blocks * output_blocks, "a {}×{} layout cannot have {} cells",
           input_blocks, output_blocks, grid.size());
@@ -97,55 +99,24 @@ Layout Layout::transposed() const {
   return {std::move(cells), output_blocks_, input_blocks_, block_};
 }
 
-void Layout::transpose_weights(const float* weights, int taps, float* transposed) const {
-  const std::int64_t side = block_;
-  for (const std::int64_t w : blocks_by_input()) {
-    for (int tap = taps - 1; tap >= 0; --tap) {
-      const float* source = weights + (w * taps + tap) * side * side;
-      for (std::int64_t j = 0; j < side; ++j) {
-        for (std::int64_t i = 0; i < side; ++i) *transposed++ = source[i * side + j];
-      }
-    }
-  }
+Layout Layout::keeping(std::span<const int> blocks) const {
+  std::vector<Cell> cells;
+  cells.reserve(blocks.size());
+  for (const int w : blocks) cells.push_back(cells_[w]);
+  return {std::move(cells), input_blocks_, output_blocks_, block_};
 }
 
-std::vector<std::uint8_t> balanced_grid(int input_blocks, int output_blocks, double density,
-                                        std::uint64_t seed) {
-  check_sides(input_blocks, output_blocks);
-  require_range("the density", density, 0, 1);
-  const std::int64_t rows = input_blocks;
-  const std::int64_t columns = output_blocks;
-  const std::int64_t count = std::max<std::int64_t>(
-      std::llround(density * static_cast<double>(rows * columns)), density > 0 ? 1 : 0);
-  Rng rng(seed);
-  const auto shuffled = [&rng](int size) {
-    std::vector<int> order(size);
-    std::iota(order.begin(), order.end(), 0);
-    for (int last = size - 1; last > 0; --last) std::swap(order[last], order[rng.below(last + 1)]);
-    return order;
+std::span<const Layout::Segment> Layout::share_of_segments(std::int64_t index,
+                                                           std::int64_t count) const {
+  const auto border = [&](std::int64_t share) {
+    if (share == count) return segments_.end();
+    auto at = std::ranges::partition_point(segments_, [&](const Segment& segment) {
+      return segment.start * count < std::ssize(cells_) * share;
+    });
+    while (at != segments_.begin() && at != segments_.end() && at->output == at[-1].output) ++at;
+    return at;
   };
-  const std::vector<int> row_order = shuffled(input_blocks);
-  const std::vector<int> column_order = shuffled(output_blocks);
-
-  // Wrapped diagonals fill rows and columns evenly, and visit no cell twice.
-  std::vector<std::uint8_t> grid(rows * columns);
-  const auto at = [&](int row, int column) -> auto& { return grid[row * columns + column]; };
-  std::vector<Layout::Cell> cells(count);
-  const std::int64_t diagonal = std::lcm(rows, columns);
-  for (std::int64_t n = 0; n < count; ++n) {
-    cells[n] = {row_order[n % rows], column_order[(n + n / diagonal) % columns]};
-    at(cells[n].input, cells[n].output) = 1;
-  }
-  // Two cells that trade columns keep every population, and break up the bands.
-  for (std::int64_t attempt = 0; attempt < 8 * count; ++attempt) {
-    Layout::Cell& a = cells[rng.below(count)];
-    Layout::Cell& b = cells[rng.below(count)];
-    if (at(a.input, b.output) != 0 || at(b.input, a.output) != 0) continue;
-    std::swap(at(a.input, a.output), at(a.input, b.output));
-    std::swap(at(b.input, b.output), at(b.input, a.output));
-    std::swap(a.output, b.output);
-  }
-  return grid;
+  return {border(index), border(index + 1)};
 }
 
 }  // namespace elf

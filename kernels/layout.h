@@ -31,6 +31,7 @@ class Layout {
 
   static constexpr int kSmallestBlock = 8;
   static constexpr int kMaxSide = 65535;
+  static constexpr int kMaxCells = 1 << 28;
 
   // `grid` is row-major, input blocks by output blocks. `block` is 8, 16, 32 or 64.
   Layout(std::span<const std::uint8_t> grid, std::int64_t input_blocks, std::int64_t output_blocks,
@@ -49,14 +50,18 @@ class Layout {
   const std::vector<Cell>& cells() const { return cells_; }
   const std::vector<Segment>& segments() const { return segments_; }
 
-  // The layout of the input gradient.
+  // One of `count` runs of whole columns, with nearly equal numbers of blocks.
+  std::span<const Segment> share_of_segments(std::int64_t index, std::int64_t count) const;
+
+  // The layout of the input gradient, and which of these blocks each of its own is.
   Layout transposed() const;
-  // Rewrites [blocks][taps][block][block] for the transposed layout, with the taps reversed.
-  void transpose_weights(const float* weights, int taps, float* transposed) const;
+  std::vector<int> blocks_by_input() const;
+
+  // The layout of the given blocks, in rising order.
+  Layout keeping(std::span<const int> blocks) const;
 
  private:
   Layout(std::vector<Cell> cells, int input_blocks, int output_blocks, int block);
-  std::vector<int> blocks_by_input() const;
   void cut_segments();
 
   int input_blocks_;
@@ -66,9 +71,7 @@ class Layout {
   std::vector<Segment> segments_;
 };
 
-// A random grid with round(density × cells) cells set, at least one unless the density is 0. Rows
-// differ by at most one in their populations, and so do columns.
-std::vector<std::uint8_t> balanced_grid(int input_blocks, int output_blocks, double density,
-                                        std::uint64_t seed);
+void check_block(std::int64_t block);
+void check_sides(std::int64_t input_blocks, std::int64_t output_blocks);
 
 }  // namespace elf

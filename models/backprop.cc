@@ -5,7 +5,7 @@
 
 #include "elf_core/error.h"
 #include "kernels/cpu/elementwise.h"
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/vector_products.h"
 #include "models/lower.h"
 
 namespace elf {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "elf_core/error.h"
+#include "kernels/cpu/block_weights.h"
 
 namespace elf {
 namespace {
@@ -34,18 +35,17 @@ class Operands {
     return *real;
   }
 
-  // For the settings of a convolution, which have an entry for each axis.
-  void require_all(const std::string& name, std::int64_t wanted) const {
-    const auto found = operation_.arguments.find(name);
-    const auto* items = found == operation_.arguments.end()
-                            ? nullptr
-                            : std::get_if<std::vector<Graph::Item>>(&found->second);
-    const auto is_wanted = [wanted](const Graph::Item& item) {
-      const auto* value = std::get_if<std::int64_t>(&item);
-      return value != nullptr && *value == wanted;
-    };
-    require(items != nullptr && std::ranges::all_of(*items, is_wanted), "its {} is not {}", name,
-            wanted);
+  // Empty if there is no such argument.
+  Shape integers(const std::string& name) const {
+    if (is_none(name)) return {};
+    const auto* items = std::get_if<std::vector<Graph::Item>>(&operation_.arguments.at(name));
+    require(items != nullptr, "'{}' is not a list", name);
+    Shape values;
+    for (const Graph::Item& item : *items) {
+      require(std::holds_alternative<std::int64_t>(item), "'{}' is not a constant", name);
+      values.push_back(std::get<std::int64_t>(item));
+    }
+    return values;
   }
 
   int value(const std::string& name, bool any_dtype = false) const {
@@ -110,17 +110,28 @@ Affine identity(const Form& form, std::int64_t classes = 1) {
           {}};
 }
 
-// The part that dense and sparse layers share. `side` is 0 for a linear layer.
-Step product(const Operands& operands, std::int64_t side) {
+// The part that dense and sparse layers share. A linear layer has no filter.
+Step product(const Operands& operands, const Shape& filter, bool transposed) {
   Step step = operands.step("input");
   const Shape& input = operands.shape(step.input);
   const Shape& output = operands.shape(step.output);
-  const std::size_t rank = side == 0 ? 2 : 4;
+  const std::size_t rank = filter.size() + 2;
   require(input.size() == rank && output.size() == rank, "its input does not have {} axes", rank);
-  require(side == 0 || side == 1 || side == 3, "its filter is not 1×1 or 3×3");
-  require(std::equal(input.begin() + 2, input.end(), output.begin() + 2),
-          "it changes the size of the board");
-  step.core = side == 3 ? Step::Core::kConvolution : Step::Core::kProduct;
+  step.core = Step::Core::kProduct;
+  if (!filter.empty()) {
+    const auto* word = operands.find<std::string>("padding");
+    step.geometry =
+        Geometry::of({input.begin() + 2, input.end()}, filter,
+                     {operands.integers("stride"),
+                      word == nullptr   ? operands.integers("padding")
+                      : *word == "same" ? Shape{}
+                                        : Shape{0},
+                      operands.integers("dilation"), transposed,
+                      operands.integers("output_padding"), operands.integers("output_size")});
+    require(step.geometry->result_size() == Shape(output.begin() + 2, output.end()),
+            "its result has the wrong size");
+    step.core = Step::Core::kConvolution;
+  }
   const Form form = operands.form(step.output);
   if (const float* bias = operands.optional_vector("bias", form.channels)) {
     std::copy_n(bias, form.channels, step.affine.emplace(identity(form)).bias.begin());
@@ -128,20 +139,16 @@ Step product(const Operands& operands, std::int64_t side) {
   return step;
 }
 
-std::int64_t filter_side(const Operands& operands, std::size_t rank) {
-  const Shape& shape = operands.weight("weight").shape;
-  require(shape.size() == rank && shape[2] > 0, "its weight does not have {} axes", rank);
-  return shape[2];
-}
-
 // A dense layer is the full layout, on the same kernels.
-Step dense(const Operands& operands, std::int64_t side) {
-  Step step = product(operands, side);
-  const std::int64_t inputs = operands.form(step.input).channels;
-  const std::int64_t outputs = operands.form(step.output).channels;
-  const float* matrix = operands.floats(
-      "weight", side == 0 ? Shape{outputs, inputs} : Shape{outputs, inputs, side, side});
-  const std::int64_t taps = side == 3 ? 9 : 1;
+Step dense(const Operands& operands) {
+  Shape shape = operands.weight("weight").shape;
+  require(shape.size() >= 2, "its weight is not a matrix");
+  require(operands.is_none("groups") || operands.number("groups") == 1, "it has groups");
+  Step step = product(operands, {shape.begin() + 2, shape.end()}, false);
+  const std::int64_t outputs = shape[0] = operands.form(step.output).channels;
+  const std::int64_t inputs = shape[1] = operands.form(step.input).channels;
+  const float* matrix = operands.floats("weight", shape);
+  const std::int64_t taps = step.geometry ? step.geometry->taps() : 1;
   const Layout& layout =
       step.layout.emplace(Layout::covering(static_cast<int>(inputs), static_cast<int>(outputs)));
   const std::int64_t block = layout.block();
@@ -159,32 +166,27 @@ Step dense(const Operands& operands, std::int64_t side) {
   return step;
 }
 
-Step sparse(const Operands& operands, std::int64_t side) {
-  Step step = product(operands, side);
+Step sparse(const Operands& operands) {
+  Shape shape = operands.weight("weight").shape;
   const Tensor& grid = operands.weight("layout", DType::kBool);
-  const Tensor& weight = operands.weight("weight");
-  require(grid.shape.size() == 2 && !weight.shape.empty(), "its layout is not a grid");
-  const std::int64_t block = weight.shape.back();
-  const Layout& layout = step.layout.emplace(std::span(grid.data<std::uint8_t>(), grid.bytes()),
-                                             grid.shape[0], grid.shape[1], block);
+  require(grid.shape.size() == 2 && shape.size() >= 3, "its layout is not a grid");
+  const bool* transposed = operands.find<bool>("transposed");
+  Step step =
+      product(operands, {shape.begin() + 1, shape.end() - 2}, transposed != nullptr && *transposed);
+  const Layout layout(std::span(grid.data<std::uint8_t>(), grid.bytes()), grid.shape[0],
+                      grid.shape[1], shape.back());
   require(layout.inputs() == operands.form(step.input).channels &&
               layout.outputs() == operands.form(step.output).channels,
           "its layout does not fit its channels");
-  const std::int64_t blocks = std::ssize(layout.cells());
-  const float* stored = operands.floats(
-      "weight", side == 0 ? Shape{blocks, block, block} : Shape{blocks, side, side, block, block});
-  step.weights.assign(stored, stored + weight.size());
+  shape[0] = std::ssize(layout.cells());
+  shape[shape.size() - 2] = layout.block();
+  const std::vector<float> ones(shape[0], 1);
+  cpu::OpenBlocks open(
+      layout, step.geometry ? step.geometry->taps() : 1, operands.floats("weight", shape),
+      operands.is_none("gates") ? ones.data() : operands.floats("gates", {shape[0]}));
+  step.layout = std::move(open.layout);
+  step.weights = std::move(open.weights);
   return step;
-}
-
-Step convolution(const Operands& operands) {
-  const std::int64_t side = filter_side(operands, 4);
-  operands.require_all("stride", 1);
-  operands.require_all("dilation", 1);
-  const auto* padding = operands.find<std::string>("padding");
-  if (padding == nullptr || *padding != "same") operands.require_all("padding", side / 2);
-  require(operands.number("groups") == 1, "it has groups");
-  return dense(operands, side);
 }
 
 Step batch_norm(const Operands& operands) {
@@ -281,11 +283,11 @@ const std::map<std::string, Lowering>& lowerings() {
       {"aten.add.Tensor", add},
       {"aten.alias.default", copy},
       {"aten.clone.default", copy},
-      {"aten.conv2d.default", convolution},
-      {"aten.conv2d.padding", convolution},
+      {"aten.conv2d.default", dense},
+      {"aten.conv2d.padding", dense},
       {"aten.div.Tensor", scale<true>},
       {"aten.gelu.default", gelu},
-      {"aten.linear.default", [](const Operands& o) { return dense(o, 0); }},
+      {"aten.linear.default", dense},
       {"aten.mul.Tensor", scale<false>},
       {"aten.relu.default", activation<Step::Activation::kRelu>},
       {"aten.reshape.default", reshape},
@@ -294,8 +296,8 @@ const std::map<std::string, Lowering>& lowerings() {
       {"aten.tanh.default", activation<Step::Activation::kTanh>},
       {"aten.unsqueeze.default", reshape},
       {"elf.edge_bias.default", edge_bias},
-      {"elf.sparse_conv2d.default", [](const Operands& o) { return sparse(o, filter_side(o, 5)); }},
-      {"elf.sparse_linear.default", [](const Operands& o) { return sparse(o, 0); }},
+      {"elf.sparse_conv.default", sparse},
+      {"elf.sparse_linear.default", sparse},
   };
   return table;
 }

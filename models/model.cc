@@ -1,6 +1,7 @@
 #include "models/model.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "elf_core/error.h"
@@ -72,12 +73,25 @@ std::shared_ptr<Model> Model::load(const std::filesystem::path& path) {
 }
 
 std::shared_ptr<Model> Model::with_weights(const Weights& weights) const {
+  // Compaction changes their first axis.
+  std::set<std::string> counts_blocks;
+  for (const Graph::Operation& operation : graph_.operations) {
+    if (!operation.arguments.contains("layout")) continue;
+    for (const auto& [name, argument] : operation.arguments) {
+      const auto* weight = std::get_if<Graph::WeightRef>(std::get_if<Graph::Item>(&argument));
+      if (weight != nullptr && (name == "weight" || name == "gates"))
+        counts_blocks.insert(weight->name);
+    }
+  }
   ModelFile file = file_;
   for (auto& [name, tensor] : file.weights) {
     if (name.starts_with("constant/")) continue;
     const auto found = weights.find(name);
     require(found != weights.end(), "the new weights lack '{}'", name);
     const Tensor& fresh = found->second;
+    if (counts_blocks.contains(name) && !tensor.shape.empty() && !fresh.shape.empty()) {
+      tensor.shape[0] = fresh.shape[0];
+    }
     require(fresh.dtype == tensor.dtype && fresh.shape == tensor.shape,
             "weight '{}' must be {} {}, not {} {}", name, dtype_name(tensor.dtype),
             shape_text(tensor.shape), dtype_name(fresh.dtype), shape_text(fresh.shape));

@@ -22,14 +22,15 @@ Plan::Plan(const Graph& graph, std::vector<Step> steps, std::span<const int> inp
   for (Step& step : fuse(std::move(steps), outputs)) {
     Stage& stage = stages_.emplace_back();
     const std::vector<float> weights = std::move(step.weights);
-    if (step.layout && step.core == Step::Core::kConvolution) {
-      const Shape& shape = graph.values[step.input].shape;
-      stage.convolution.emplace(*step.layout, weights.data(), shape[2], shape[3]);
-      group_ = std::min(group_, stage.convolution->preferred_boards());
-    } else {
-      std::ranges::copy(weights, stage.weights.reserve(std::ssize(weights)));
-    }
     stage.step = std::move(step);
+    std::ranges::copy(weights, stage.weights.reserve(std::ssize(weights)));
+    if (stage.step.layout && stage.step.geometry) {
+      stage.convolution = cpu::Convolution::make(*stage.step.layout, stage.weights.data(),
+                                                 *stage.step.geometry, 1 << 20);
+      if (stage.convolution->is_winograd()) {
+        group_ = std::min(group_, stage.convolution->preferred_boards());
+      }
+    }
   }
   place_values(graph, inputs, outputs);
   group_ = static_cast<int>(
@@ -71,7 +72,8 @@ void Plan::place_values(const Graph& graph, std::span<const int> inputs,
     if (stage.step.residual) stage.residual = places.at(*stage.step.residual);
     // A convolution reads each element of its residual just before it writes the same one of its
     // output, so they may share memory. A tower then needs two slots in all.
-    if (stage.convolution && stage.residual && stage.residual->value != stage.input.value) {
+    if (stage.convolution && stage.convolution->is_winograd() && stage.residual &&
+        stage.residual->value != stage.input.value) {
       release(*stage.residual, stage);
     }
     stage.output = take(stage.step.output);
@@ -117,9 +119,10 @@ void Plan::run_stage(const Stage& stage, float* scratch, std::int64_t rows) cons
   }
 
   if (stage.convolution) {
-    stage.convolution->run(x, epilogue, y, rows);
+    stage.convolution->run(x, epilogue, y, rows, {});
   } else {
-    if (step.layout) cpu::multiply(*step.layout, stage.weights.data(), x, y, rows * form.cells);
+    if (step.layout)
+      cpu::multiply(*step.layout, stage.weights.data(), nullptr, x, y, rows * form.cells);
     if (step.core == Step::Core::kReshape) reshape_rows(x, rows, stage.input.form, form, y);
     cpu::apply_epilogue(epilogue, {rows, form.cells, form.padded()},
                         step.core == Step::Core::kNone ? x : y, y);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "kernels/cpu/convolution.h"
+#include "kernels/floats.h"
 #include "models/step.h"
 
 namespace elf {
@@ -40,7 +42,7 @@ class Plan {
     Place output;
     std::optional<Place> residual;
     Floats weights;
-    std::optional<cpu::Convolution> convolution;
+    std::unique_ptr<cpu::Convolution> convolution;
   };
 
   void place_values(const Graph& graph, std::span<const int> inputs, std::span<const int> outputs);
@@ -51,7 +53,7 @@ class Plan {
 
   std::vector<Place> inputs_;
   std::vector<Place> outputs_;
-  std::vector<Stage> stages_;
+  std::deque<Stage> stages_;                // Convolutions point into them.
   std::vector<std::int64_t> slot_offsets_;  // In floats for each row of a group, then their total.
   int group_ = 0;
 };

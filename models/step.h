@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/cpu/activation.h"
+#include "kernels/geometry.h"
 #include "kernels/layout.h"
 #include "models/graph.h"
 
@@ -40,6 +41,7 @@ struct Step {
   int input = 0;
   int output = 0;
   std::optional<Layout> layout{};
+  std::optional<Geometry> geometry{};
   std::vector<float> weights{};  // [blocks][taps][block][block]
   std::optional<Affine> affine{};
   std::optional<int> residual{};

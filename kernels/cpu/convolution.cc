@@ -1,101 +1,36 @@
 #include "kernels/cpu/convolution.h"
 
-#include <algorithm>
-
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/direct_convolution.h"
+#include "kernels/cpu/winograd_convolution.h"
 
 namespace elf::cpu {
 namespace {
 
-using std::int64_t;
-
-constexpr int kTaps = 9;
-// Six register tiles use each weight while it is at hand, and their points about fill the L2 cache.
-constexpr int kTilesAtOnce = 36;
-
-// An odd number of cache lines between points spreads them over the cache's sets.
-int64_t point_stride(int tiles, int channels) {
-  constexpr int64_t kLine = 16;
-  return ((int64_t{tiles} * channels + kLine - 1) / kLine | 1) * kLine;
-}
-
-// Calls body(first, count) on nearly equal runs of tiles.
-template <class Body>
-void for_each_run(int64_t tiles, const Body& body) {
-  int64_t first = 0;
-  for (int64_t runs = (tiles + kTilesAtOnce - 1) / kTilesAtOnce; runs > 0; --runs) {
-    const auto count = static_cast<int>((tiles - first + runs - 1) / runs);
-    body(first, count);
-    first += count;
-  }
-}
-
-float* scratch(int64_t count) {
-  thread_local Floats floats;
-  return floats.reserve(count);
+// Costs are in multiply-adds of the product.
+bool winograd_pays(const Layout& layout, const Geometry& geometry, std::int64_t boards) {
+  if (boards == 0 || !Tiling::suits(geometry)) return false;
+  constexpr double kPerTransformedChannel = 10;
+  constexpr double kPerTransformedWeight = 20;
+  const Tiling tiling(geometry);
+  const auto weights = static_cast<double>(layout.weight_count());
+  const double tile = weights + kPerTransformedChannel * (layout.inputs() + layout.outputs());
+  const double filters = kPerTransformedWeight * weights / static_cast<double>(boards);
+  return tiling.points() * (tiling.tiles() * tile + filters) <
+         static_cast<double>(Stencil::of(geometry)->products()) * weights;
 }
 
 }  // namespace
 
-Convolution::Convolution(Layout layout, const float* filters, int height, int width)
-    : layout_(std::move(layout)),
-      tiling_(height, width),
-      weights_(tiling_.points() * layout_.weight_count()) {
-  const std::vector<float> transform = tiling_.filter_transform();
-  const int area = layout_.block() * layout_.block();
-  for (int64_t start = 0; start < layout_.weight_count(); start += area) {
-    mix_vectors(transform.data(), tiling_.points(), kTaps, filters + start * kTaps, area,
-                weights_.data() + start, layout_.weight_count(), area);
-  }
+std::unique_ptr<Convolution> Convolution::make(const Layout& layout, const float* filters,
+                                               const Geometry& geometry, std::int64_t boards) {
+  return winograd_pays(layout, geometry, boards) ? make_winograd(layout, filters, geometry)
+                                                 : make_direct(layout, filters, geometry);
 }
 
-int Convolution::preferred_boards() const { return std::max(kTilesAtOnce / tiling_.tiles(), 1); }
-
-void Convolution::run(const float* x, const Epilogue& epilogue, float* y, int64_t boards) const {
-  const int points = tiling_.points();
-  const int widest = std::max(layout_.inputs(), layout_.outputs());
-  for_each_run(boards * tiling_.tiles(), [&](int64_t first, int count) {
-    // Each point's products overwrite the inputs of the point before, which are still in cache.
-    const int64_t stride = point_stride(count, widest);
-    float* products = scratch((points + 1) * stride);
-    float* inputs = products + stride;
-    transform_inputs(tiling_, x, {first, count, layout_.inputs(), inputs, stride});
-    for (int point = 0; point < points; ++point) {
-      multiply(layout_, weights_.data() + point * layout_.weight_count(), inputs + point * stride,
-               products + point * stride, count);
-    }
-    transform_outputs(tiling_, {first, count, layout_.outputs(), products, stride}, epilogue, y);
-  });
-}
-
-void filter_gradient(const Layout& layout, int height, int width, const float* x, const float* dy,
-                     int64_t boards, float* dfilters) {
-  const Tiling tiling(height, width);
-  const int points = tiling.points();
-  const int64_t weights = layout.weight_count();
-  const int64_t stride = point_stride(kTilesAtOnce, std::max(layout.inputs(), layout.outputs()));
-  float* sums = scratch(points * (weights + 2 * stride));
-  float* inputs = sums + points * weights;
-  float* gradients = inputs + points * stride;
-  std::fill(sums, inputs, 0.0F);
-
-  for_each_run(boards * tiling.tiles(), [&](int64_t first, int count) {
-    transform_inputs(tiling, x, {first, count, layout.inputs(), inputs, stride});
-    transform_output_gradients(tiling, dy, {first, count, layout.outputs(), gradients, stride});
-    for (int point = 0; point < points; ++point) {
-      add_weight_gradient(layout, inputs + point * stride, gradients + point * stride,
-                          sums + point * weights, count);
-    }
-  });
-
-  const std::vector<float> transform = tiling.filter_transform();
-  std::vector<float> adjoint(transform.size());
-  transpose(transform.data(), kTaps, points, kTaps, adjoint.data(), points);
-  const int area = layout.block() * layout.block();
-  for (int64_t start = 0; start < weights; start += area) {
-    mix_vectors(adjoint.data(), kTaps, points, sums + start, weights, dfilters + start * kTaps,
-                area, area);
-  }
+void filter_gradient(const Layout& layout, const Geometry& geometry, const float* x,
+                     const float* dy, std::int64_t boards, float* dfilters) {
+  (winograd_pays(layout, geometry, boards) ? winograd_filter_gradient : direct_filter_gradient)(
+      layout, geometry, x, dy, boards, dfilters);
 }
 
 }  // namespace elf::cpu

@@ -1,36 +1,37 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
-#include "kernels/cpu/winograd.h"
-#include "kernels/floats.h"
-#include "kernels/layout.h"
+#include "kernels/cpu/elementwise.h"
+#include "kernels/cpu/product.h"
+#include "kernels/geometry.h"
 
-// The block-sparse 3×3 convolution with stride 1 and padding 1. Sparsity between channels commutes
-// with the Winograd transform, so every transformed point is a product on the same layout.
-// Boards are [boards][height][width][channels], and filters [blocks][3][3][block][block].
+// Block-sparse convolutions of any geometry. Boards are [boards][cells][channels], and filters are
+// [blocks][taps][block][block].
 namespace elf::cpu {
 
-// Filters transformed for one size of board. Immutable, so any number of threads may run it.
-// With the transposed layout and filters, it is the input gradient.
+// Immutable, so any number of threads may run it. With the transposed layout and blocks, and the
+// adjoint geometry, it is the input gradient.
 class Convolution {
  public:
-  Convolution(Layout layout, const float* filters, int height, int width);
+  // Takes the method that is quickest over so many boards. The layout and, unless it
+  // `is_winograd`, the filters must outlive the result.
+  static std::unique_ptr<Convolution> make(const Layout& layout, const float* filters,
+                                           const Geometry& geometry, std::int64_t boards);
+  virtual ~Convolution() = default;
 
-  // y must not overlap x.
-  void run(const float* x, const Epilogue& epilogue, float* y, std::int64_t boards) const;
+  // y must not overlap x. With Winograd's method it may be the residual.
+  virtual void run(const float* x, const Epilogue& epilogue, float* y, std::int64_t boards,
+                   Part part) const = 0;
 
   // How many boards to pass at once: enough to share each weight, few enough to stay in cache.
-  int preferred_boards() const;
-
- private:
-  Layout layout_;
-  Tiling tiling_;
-  Floats weights_;  // [points][blocks][block][block]
+  virtual int preferred_boards() const = 0;
+  virtual bool is_winograd() const = 0;
 };
 
 // Writes the gradient of the filters.
-void filter_gradient(const Layout& layout, int height, int width, const float* x, const float* dy,
-                     std::int64_t boards, float* dfilters);
+void filter_gradient(const Layout& layout, const Geometry& geometry, const float* x,
+                     const float* dy, std::int64_t boards, float* dfilters);
 
 }  // namespace elf::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 namespace elf::cpu {
 
@@ -24,6 +25,10 @@ struct Epilogue {
 // y may be x.
 void apply_epilogue(const Epilogue& epilogue, const Extent& extent, const float* x, float* y);
 
+// In place, on the listed cells, which are numbered through all boards.
+void apply_epilogue_at(const Epilogue& epilogue, std::int64_t cells, std::int64_t channels,
+                       std::span<const std::int64_t> listed, float* y);
+
 // Adds Σ dy · x to dgain and Σ dy to dbias, both [classes][channels], over the cells of each class.
 // Null classes mean class 0 throughout.
 void add_affine_gradient(const std::int32_t* classes, const Extent& extent, const float* x,
@@ -32,5 +37,8 @@ void add_affine_gradient(const std::int32_t* classes, const Extent& extent, cons
 // to[column][row] = from[row][column]. A stride is the distance between two rows of its matrix.
 void transpose(const float* from, std::int64_t from_stride, std::int64_t rows, std::int64_t columns,
                float* to, std::int64_t to_stride);
+// The same for `count` dense matrices.
+void transpose_each(const float* from, std::int64_t count, std::int64_t rows, std::int64_t columns,
+                    float* to);
 
 }  // namespace elf::cpu

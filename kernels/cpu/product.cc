@@ -1,6 +1,7 @@
 #include "kernels/cpu/product.h"
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/cpu/targets.h"
 
@@ -10,265 +11,188 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/cpu/tile-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace elf::cpu::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using std::int64_t;
+using Segments = std::span<const Layout::Segment>;
 
-// Rows handled between two passes over the weights. Their activations stay in cache meanwhile.
-constexpr int64_t kChunkRows = 72;
+// The two ways in which a product finds its rows and taps.
+struct EvenRows {
+  const float* input(int64_t row) const { return x + row * x_stride; }
+  float* output(int64_t row) const { return y + row * y_stride; }
 
-template <int Width>
-constexpr int kVectorsIn = Width / hn::MaxLanes(hn::CappedTag<float, Width>());
-
-// Twelve sums hide the latency of two multiply-add units and leave registers for the operands.
-// With one vector a row, eight rows are as many as fit one set of the cache.
-template <int Width>
-constexpr int kMaxRows = std::clamp(12 / kVectorsIn<Width>, 1, 8);
-
-// Rows × Width sums, held in registers.
-template <int Rows, int Width>
-class Tile {
- public:
-  HWY_INLINE void clear() {
-    ELF_UNROLL for (int n = 0; n < Rows * kVectors; ++n) sums_[n] = hn::Zero(D());
-  }
-
-  // Adds the outer product of a column, whose elements lie `stride` apart, and a row.
-  HWY_INLINE void add_outer(const float* column, int64_t stride, const float* row) {
-    hn::Vec<D> right[kVectors];
-    ELF_UNROLL for (int v = 0; v < kVectors; ++v) right[v] = hn::LoadU(D(), row + v * kLanes);
-    ELF_UNROLL for (int r = 0; r < Rows; ++r) {
-      const auto left = hn::Set(D(), column[r * stride]);
-      ELF_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums_[r * kVectors + v] = hn::MulAdd(left, right[v], sums_[r * kVectors + v]);
-      }
-    }
-  }
-
-  template <bool Add>
-  HWY_INLINE void store(float* out, int64_t stride) const {
-    ELF_UNROLL for (int r = 0; r < Rows; ++r) {
-      ELF_UNROLL for (int v = 0; v < kVectors; ++v) {
-        float* to = out + r * stride + v * kLanes;
-        const auto sum = sums_[r * kVectors + v];
-        hn::StoreU(Add ? hn::Add(hn::LoadU(D(), to), sum) : sum, D(), to);
-      }
-    }
-  }
-
- private:
-  using D = hn::CappedTag<float, Width>;
-  static constexpr int kVectors = kVectorsIn<Width>;
-  static constexpr int64_t kLanes = Width / kVectors;
-  hn::Vec<D> sums_[Rows * kVectors];
-};
-
-// Runs `job.run<Rows>(first_row)` over `count` rows, in `tiles` tiles of nearly equal height: a
-// short last tile would be bound by latency.
-template <int Rows, class Job>
-HWY_INLINE void run_tiles(const Job& job, int first, int count, int tiles) {
-  for (; count > (Rows - 1) * tiles; first += Rows, count -= Rows, --tiles) {
-    job.template run<Rows>(first);
-  }
-  if constexpr (Rows > 1) {
-    if (count > 0) run_tiles<Rows - 1>(job, first, count, tiles);
-  }
-}
-
-template <int Width, class Job>
-HWY_INLINE void for_each_tile(const Job& job, int rows) {
-  constexpr int kRows = kMaxRows<Width>;
-  run_tiles<kRows>(job, 0, rows, (rows + kRows - 1) / kRows);
-}
-
-// `Width` outputs of one segment.
-template <int Width>
-struct SegmentJob {
-  const Layout::Cell* cells;
-  int length;
-  int64_t block;
-  const float* weights;
   const float* x;
   int64_t x_stride;
   float* y;
   int64_t y_stride;
-  bool add;
-  int64_t fetch_per_row;  // Bytes to prefetch at each step, for each row of a tile.
-
-  template <int Rows>
-  HWY_INLINE void run(int row) const {
-    Tile<Rows, Width> tile;
-    tile.clear();
-    const float* w = weights;
-    // Weights come from far off. The tiles share the fetching of those that follow the segment's.
-    const char* ahead = reinterpret_cast<const char*>(w + length * block * block) +
-                        row * fetch_per_row * length * block;
-    for (int n = 0; n < length; ++n) {
-      const float* in = x + row * x_stride + cells[n].input * block;
-      // Not unrolled: the compiler would reorder the body and spill the sums.
-      for (const float* const end = in + block; in != end; ++in, w += block) {
-        tile.add_outer(in, x_stride, w);
-        hwy::Prefetch(ahead);
-        ahead += Rows * fetch_per_row;
-      }
-    }
-    if (add) {
-      tile.template store<true>(y + row * y_stride, y_stride);
-    } else {
-      tile.template store<false>(y + row * y_stride, y_stride);
-    }
-  }
+  static constexpr int64_t taps = 1;                      // NOLINT(readability-identifier-naming)
+  static constexpr std::array<Tap, 1> live = {{{0, 0}}};  // NOLINT(readability-identifier-naming)
 };
 
-// `Width` columns of a dense product, with any strides.
-template <int Width, bool Add>
-struct DenseJob {
-  const float* a;
-  int64_t a_row_stride;
-  int64_t a_depth_stride;
-  const float* b;
-  int64_t b_stride;
-  int64_t depth;
-  float* out;
-  int64_t out_stride;
+struct ListedRows {
+  const float* input(int64_t row) const { return x + list.inputs[row] * x_stride; }
+  float* output(int64_t row) const { return y + list.outputs[row] * y_stride; }
 
-  template <int Rows>
-  HWY_INLINE void run(int row) const {
-    Tile<Rows, Width> tile;
-    tile.clear();
-    const float* column = a + row * a_row_stride;
-    for (int64_t n = 0; n < depth; ++n) {
-      tile.add_outer(column + n * a_depth_stride, a_row_stride, b + n * b_stride);
-    }
-    tile.template store<Add>(out + row * out_stride, out_stride);
-  }
+  const float* x;
+  int64_t x_stride;
+  float* y;
+  int64_t y_stride;
+  RowList list;
+  int64_t taps;
+  std::span<const Tap> live;
 };
 
-template <int Width>
-void multiply_chunk(const Layout& layout, const float* weights, const float* x, float* y,
-                    int rows) {
-  const int64_t block = layout.block();
-  const int64_t fetch_per_row = (Width * int64_t{sizeof(float)} + rows - 1) / rows;
-  int previous_lock = 0;
-  for (const Layout::Segment& segment : layout.segments()) {
-    const bool continues = segment.lock != 0 && segment.lock == previous_lock;
-    previous_lock = segment.lock;
-    for (int64_t column = 0; column < block; column += Width) {
-      for_each_tile<Width>(
-          SegmentJob<Width>{layout.cells().data() + segment.start, segment.length, block,
-                            weights + segment.start * block * block + column, x, layout.inputs(),
-                            y + segment.output * block + column, layout.outputs(), continues,
-                            fetch_per_row},
-          rows);
-    }
-  }
-}
-
-template <int Width>
-void weight_gradient_chunk(const Layout& layout, const float* x, const float* dy, float* dw,
-                           int rows) {
-  const int64_t block = layout.block();
-  for (const Layout::Cell& cell : layout.cells()) {
-    for (int64_t column = 0; column < block; column += Width) {
-      for_each_tile<Width>(DenseJob<Width, true>{x + cell.input * block, 1, layout.inputs(),
-                                                 dy + cell.output * block + column,
-                                                 layout.outputs(), rows, dw + column, block},
-                           layout.block());
-    }
-    dw += block * block;
-  }
-}
-
-int chunk_size(int64_t rows_left) { return static_cast<int>(std::min(kChunkRows, rows_left)); }
-
-void multiply(const Layout& layout, const float* weights, const float* x, float* y, int64_t rows) {
-  const auto kernel = layout.block() == 8 ? multiply_chunk<8> : multiply_chunk<16>;
-  for (int64_t row = 0; row < rows; row += kChunkRows) {
-    kernel(layout, weights, x + row * layout.inputs(), y + row * layout.outputs(),
-           chunk_size(rows - row));
-  }
-}
-
-void add_weight_gradient(const Layout& layout, const float* x, const float* dy, float* dw,
-                         int64_t rows) {
-  const auto kernel = layout.block() == 8 ? weight_gradient_chunk<8> : weight_gradient_chunk<16>;
-  for (int64_t row = 0; row < rows; row += kChunkRows) {
-    kernel(layout, x + row * layout.inputs(), dy + row * layout.outputs(), dw,
-           chunk_size(rows - row));
-  }
-}
-
-void mix_vectors(const float* mix, int rows, int depth, const float* in, int64_t in_stride,
-                 float* out, int64_t out_stride, int length) {
-  for (int column = 0; column < length; column += 16) {
-    for_each_tile<16>(
-        DenseJob<16, false>{mix, depth, 1, in + column, in_stride, depth, out + column, out_stride},
-        rows);
-  }
-}
-
-void add_mixed_vectors(const Matrix<const float>& mix, const float* in, float* out, int64_t stride,
-                       int length) {
-  for (int column = 0; column < length; column += 16) {
-    for_each_tile<16>(DenseJob<16, true>{mix.data, mix.row_stride, mix.column_stride, in + column,
-                                         stride, mix.columns, out + column, stride},
-                      mix.rows);
-  }
-}
-
-// The dot products of some left vectors with `Columns` right ones.
-template <int Columns>
-struct DotJob {
-  Matrix<float> sums;
-  const float* left;
-  const float* right;
-  int64_t stride;
+// The outputs of one segment that a tile spans.
+struct Strip {
+  const Layout::Cell* cells;
   int length;
+  const float* weights;
+  const float* bias;
+  int64_t output;
+  bool continues;     // The sum of an earlier piece of its column.
+  const char* ahead;  // The weights that lie a segment further on.
+};
+
+// Runs `Strips` strips side by side.
+template <int Width, int Strips, class Source>
+struct StripJob {
+  // Measured: wider tiles gain nothing from unrolling, and lose up to a tenth.
+  static constexpr int kUnrolled = Width == 8 ? 8 : 1;
 
   template <int Rows>
   HWY_INLINE void run(int row) const {
-    const hn::CappedTag<float, 16> d;
-    hn::Vec<decltype(d)> tile[Rows * Columns];
-    ELF_UNROLL for (int n = 0; n < Rows * Columns; ++n) tile[n] = hn::Zero(d);
-    for (int64_t at = 0; at < length; at += hn::MaxLanes(d)) {
-      hn::Vec<decltype(d)> others[Columns];
-      ELF_UNROLL for (int c = 0; c < Columns; ++c) others[c] =
-          hn::LoadU(d, right + c * stride + at);
-      ELF_UNROLL for (int r = 0; r < Rows; ++r) {
-        const auto own = hn::LoadU(d, left + (row + r) * stride + at);
-        ELF_UNROLL for (int c = 0; c < Columns; ++c) {
-          tile[r * Columns + c] = hn::MulAdd(own, others[c], tile[r * Columns + c]);
+    Tile<Rows, Width> tiles[Strips];
+    int shared = strips[0].length;
+    ELF_UNROLL for (int s = 0; s < Strips; ++s) {
+      strips[s].bias != nullptr ? tiles[s].fill_rows(strips[s].bias) : tiles[s].clear();
+      shared = std::min(shared, strips[s].length);
+    }
+    add_blocks<Rows, Strips>(row, strips, 0, shared, tiles);
+    ELF_UNROLL for (int s = 0; s < Strips; ++s) {
+      if (Strips > 1) add_blocks<Rows, 1>(row, strips + s, shared, strips[s].length, tiles + s);
+      tiles[s].store([&](int r) { return source.output(row + r) + strips[s].output; },
+                     strips[s].continues);
+    }
+  }
+
+  template <int Rows, int Count>
+  HWY_INLINE void add_blocks(int row, const Strip* own, int first, int last,
+                             Tile<Rows, Width>* tiles) const {
+    const float* inputs[Rows];
+    ELF_UNROLL for (int r = 0; r < Rows; ++r) inputs[r] = source.input(row + r);
+    // Weights come from far off. The tiles share the fetching of those that follow the segment's.
+    const char* ahead = own->ahead + row * fetch_per_row * last * block * std::ssize(source.live);
+    for (int64_t n = first; n < last; ++n) {
+      if constexpr (std::is_same_v<Source, EvenRows> && Strips == 1 && Width == 16) {
+        // So do the inputs of a wide layer: those of the next block, in this tile or the next.
+        const int64_t next = n + 1 < last ? own->cells[n + 1].input * block
+                                          : own->cells[0].input * block + Rows * source.x_stride;
+        ELF_UNROLL for (int r = 0; r < Rows; ++r) hwy::Prefetch(inputs[r] + next);
+      }
+      for (const Tap& tap : source.live) {
+        int64_t at[Count];
+        const float* w[Count];
+        ELF_UNROLL for (int s = 0; s < Count; ++s) {
+          at[s] = own[s].cells[n].input * block + tap.offset * source.x_stride;
+          w[s] = own[s].weights + (n * source.taps + tap.index) * block * block;
+        }
+        for (const int64_t end = at[0] + block; at[0] != end;) {
+          ELF_UNROLL for (int i = 0; i < kUnrolled; ++i) {
+            ELF_UNROLL for (int s = 0; s < Count; ++s) {
+              tiles[s].add_outer([&](int r) { return inputs[r][at[s] + i]; }, w[s]);
+              w[s] += block;
+            }
+            if (Strips == 1 && i % (16 / Width) == 0) {
+              hwy::Prefetch(ahead);
+              ahead += 16 / Width * Rows * fetch_per_row;
+            }
+          }
+          ELF_UNROLL for (int s = 0; s < Count; ++s) at[s] += kUnrolled;
         }
       }
     }
-    ELF_UNROLL for (int n = 0; n < Rows * Columns; ++n) {
-      sums.data[(row + n / Columns) * sums.row_stride + n % Columns * sums.column_stride] +=
-          hn::GetLane(hn::SumOfLanes(d, tile[n]));
+  }
+
+  Source source;
+  const Strip* strips;
+  int64_t block;
+  int64_t fetch_per_row;  // Bytes to prefetch at each step, for each row of a tile.
+};
+
+// One or two rows have too few sums to hide the latency of a multiply-add, so `Strips` strips go
+// together. Each sum keeps its order.
+template <int Width, int Strips, class Source>
+HWY_NOINLINE void multiply_chunk(const Layout& layout, Segments segments, const float* weights,
+                                 const float* bias, const Source source, int rows) {
+  constexpr int kRows = Strips == 1 ? kMaxRows<Width> : 4 / Strips;
+  const int64_t block = Width == 8 ? 8 : layout.block();
+  const int64_t area = source.taps * block * block;
+  const int64_t fetch_per_row = (Width * int64_t{sizeof(float)} + rows - 1) / rows;
+  Strip strips[Strips];
+  int waiting = 0;
+  int previous_lock = 0;
+  for (const Layout::Segment& segment : segments) {
+    const bool continues = segment.lock != 0 && segment.lock == previous_lock;
+    previous_lock = segment.lock;
+    const float* own = weights + segment.start * area;
+    for (int64_t column = 0; column < block; column += Width) {
+      const int64_t output = segment.output * block + column;
+      strips[waiting++] = {layout.cells().data() + segment.start,
+                           segment.length,
+                           own + column,
+                           bias != nullptr && !continues ? bias + output : nullptr,
+                           output,
+                           continues,
+                           reinterpret_cast<const char*>(
+                               own + segment.length * (area + column * source.taps * block))};
+      if (waiting < Strips) continue;
+      const StripJob<Width, Strips, Source> job{source, strips, block, fetch_per_row};
+      if constexpr (Strips == 1) {
+        for_each_tile<Width>(job, rows);
+      } else {
+        job.template run<kRows>(0);
+      }
+      waiting = 0;
     }
   }
-};
-
-// Takes the columns in tiles, and each tile's rows in tiles of four.
-struct DotColumnsJob {
-  DotJob<1> all;
-
-  template <int Columns>
-  HWY_INLINE void run(int column) const {
-    Matrix<float> sums = all.sums;
-    sums.data += column * sums.column_stride;
-    run_tiles<4>(
-        DotJob<Columns>{sums, all.left, all.right + column * all.stride, all.stride, all.length}, 0,
-        sums.rows, (sums.rows + 3) / 4);
+  for (int s = 0; Strips > 1 && s < waiting; ++s) {
+    StripJob<Width, 1, Source>{source, strips + s, block, 0}.template run<kRows>(0);
   }
-};
+}
 
-void add_dot_products(const Matrix<float>& sums, const float* left, const float* right,
-                      int64_t stride, int length) {
-  run_tiles<3>(DotColumnsJob{{sums, left, right, stride, length}}, 0, sums.columns,
-               (sums.columns + 2) / 3);
+template <int Width, class Source>
+constexpr auto kernel_for(int64_t rows) {
+  return rows == 1   ? multiply_chunk<Width, 4, Source>
+         : rows == 2 ? multiply_chunk<Width, 2, Source>
+                     : multiply_chunk<Width, 1, Source>;
+}
+
+template <class Source>
+void multiply_rows(const Layout& layout, Segments segments, const float* weights, const float* bias,
+                   const Source& source, int64_t rows) {
+  const auto kernel =
+      layout.block() == 8 ? kernel_for<8, Source>(rows) : kernel_for<16, Source>(rows);
+  kernel(layout, segments, weights, bias, source, static_cast<int>(rows));
+}
+
+void multiply(const Layout& layout, Segments segments, const float* weights, const float* bias,
+              const float* x, float* y, int64_t rows) {
+  const int64_t inputs = layout.inputs();
+  const int64_t outputs = layout.outputs();
+  for_each_chunk(rows, [&](int64_t first, int64_t count) {
+    multiply_rows(layout, segments, weights, bias,
+                  EvenRows{x + first * inputs, inputs, y + first * outputs, outputs}, count);
+  });
+}
+
+void multiply_taps(const Layout& layout, const float* filters, int64_t taps,
+                   std::span<const Tap> live, const float* x, float* y, const RowList& rows) {
+  multiply_rows(layout, layout.segments(), filters, nullptr,
+                ListedRows{x, layout.inputs(), y, layout.outputs(), rows, taps, live}, rows.count);
 }
 
 }  // namespace
@@ -279,34 +203,22 @@ HWY_AFTER_NAMESPACE();
 namespace elf::cpu {
 
 HWY_EXPORT(multiply);
-HWY_EXPORT(add_weight_gradient);
-HWY_EXPORT(mix_vectors);
-HWY_EXPORT(add_mixed_vectors);
-HWY_EXPORT(add_dot_products);
+HWY_EXPORT(multiply_taps);
 
-void multiply(const Layout& layout, const float* weights, const float* x, float* y,
-              std::int64_t rows) {
-  HWY_DYNAMIC_DISPATCH(multiply)(layout, weights, x, y, rows);
+void multiply(const Layout& layout, const float* weights, const float* bias, const float* x,
+              float* y, std::int64_t rows, Part part) {
+  // Parts take rows where there are enough to repay reading all the weights, and else columns.
+  const bool by_rows = rows >= part.count * kChunkRows / 2;
+  const std::int64_t first = by_rows ? part.begin(rows) : 0;
+  HWY_DYNAMIC_DISPATCH(multiply)(
+      layout, by_rows ? layout.segments() : layout.share_of_segments(part.index, part.count),
+      weights, bias, x + first * layout.inputs(), y + first * layout.outputs(),
+      by_rows ? part.end(rows) - first : rows);
 }
 
-void add_weight_gradient(const Layout& layout, const float* x, const float* dy, float* dw,
-                         std::int64_t rows) {
-  HWY_DYNAMIC_DISPATCH(add_weight_gradient)(layout, x, dy, dw, rows);
-}
-
-void mix_vectors(const float* mix, int rows, int depth, const float* in, std::int64_t in_stride,
-                 float* out, std::int64_t out_stride, int length) {
-  HWY_DYNAMIC_DISPATCH(mix_vectors)(mix, rows, depth, in, in_stride, out, out_stride, length);
-}
-
-void add_mixed_vectors(const Matrix<const float>& mix, const float* in, float* out,
-                       std::int64_t stride, int length) {
-  HWY_DYNAMIC_DISPATCH(add_mixed_vectors)(mix, in, out, stride, length);
-}
-
-void add_dot_products(const Matrix<float>& sums, const float* left, const float* right,
-                      std::int64_t stride, int length) {
-  HWY_DYNAMIC_DISPATCH(add_dot_products)(sums, left, right, stride, length);
+void multiply_taps(const Layout& layout, const float* filters, std::int64_t taps,
+                   std::span<const Tap> live, const float* x, float* y, const RowList& rows) {
+  HWY_DYNAMIC_DISPATCH(multiply_taps)(layout, filters, taps, live, x, y, rows);
 }
 
 }  // namespace elf::cpu

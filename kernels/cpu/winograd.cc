@@ -41,43 +41,46 @@ HWY_INLINE void transform(D d, const Load& load, const Store& store) {
 // Walks the tiles of a run, keeping the place of each one's first output.
 struct Cursor {
   Cursor(const Tiling& tiling, int64_t tile)
-      : board_start(tile / tiling.tiles() * tiling.height * tiling.width),
+      : board(tile / tiling.tiles()),
         top(tile % tiling.tiles() / tiling.across * tiling.tile_height),
         left(tile % tiling.across * tiling.tile_width) {}
 
   void advance(const Tiling& tiling) {
     left += tiling.tile_width;
-    if (left < tiling.width) return;
+    if (left < tiling.result.width) return;
     left = 0;
     top += tiling.tile_height;
-    if (top < tiling.height) return;
+    if (top < tiling.result.height) return;
     top = 0;
-    board_start += int64_t{tiling.height} * tiling.width;
+    ++board;
   }
 
-  int64_t board_start;  // In cells.
+  int64_t board;
   int64_t top;
   int64_t left;
 };
 
 // Calls body(i, j, cell) for a patch of a board. The cell's index is negative off the board.
 template <int Rows, int Columns, class Body>
-HWY_INLINE void for_each_cell(const Tiling& tiling, int64_t top, int64_t left, const Body& body) {
+HWY_INLINE void for_each_cell(Tiling::Board board, int64_t top, int64_t left, const Body& body) {
   constexpr int64_t kOff = std::numeric_limits<int64_t>::min() / 2;
   int64_t columns[Columns];
   ELF_UNROLL for (int j = 0; j < Columns; ++j) {
-    columns[j] = left + j >= 0 && left + j < tiling.width ? left + j : kOff;
+    columns[j] = left + j >= 0 && left + j < board.width ? left + j : kOff;
   }
   ELF_UNROLL for (int i = 0; i < Rows; ++i) {
-    const int64_t row = top + i >= 0 && top + i < tiling.height ? (top + i) * tiling.width : kOff;
+    const int64_t row = top + i >= 0 && top + i < board.height ? (top + i) * board.width : kOff;
     ELF_UNROLL for (int j = 0; j < Columns; ++j) body(i, j, row + columns[j]);
   }
 }
 
-// From boards to the transformed space. `Margin` cells around the tile are read too.
-template <template <int> class Formula, int Margin>
+// From boards to the transformed space.
+template <template <int> class Formula>
 struct Gather {
   const float* boards;
+  Tiling::Board size;
+  int top_margin = 0;  // How far before its tile a patch starts.
+  int left_margin = 0;
 
   template <int H, int W, class D>
   void run(D d, const Tiling tiling, const TileRun run) const {
@@ -89,9 +92,9 @@ struct Gather {
     Cursor at(tiling, run.first);
     for (int64_t tile = 0; tile < run.count; ++tile, at.advance(tiling)) {
       const float* cells[Down::kIn][Across::kIn];
-      const float* const board = boards + at.board_start * run.channels;
+      const float* const board = boards + at.board * size.height * size.width * run.channels;
       for_each_cell<Down::kIn, Across::kIn>(
-          tiling, at.top - Margin, at.left - Margin, [&](int i, int j, int64_t cell) {
+          size, at.top - top_margin, at.left - left_margin, [&](int i, int j, int64_t cell) {
             cells[i][j] = cell < 0 ? padding : board + cell * run.channels;
           });
       for (int64_t channel = 0; channel < run.channels; channel += hn::MaxLanes(d)) {
@@ -120,8 +123,9 @@ struct Scatter {
     for (int64_t tile = 0; tile < run.count; ++tile, at.advance(tiling)) {
       int64_t elements[H][W];  // Negative past the board's edge.
       int64_t parameters[H][W];
-      for_each_cell<H, W>(tiling, at.top, at.left, [&](int i, int j, int64_t cell) {
-        elements[i][j] = cell < 0 ? -1 : (at.board_start + cell) * run.channels;
+      const int64_t start = at.board * tiling.result.height * tiling.result.width;
+      for_each_cell<H, W>(tiling.result, at.top, at.left, [&](int i, int j, int64_t cell) {
+        elements[i][j] = cell < 0 ? -1 : (start + cell) * run.channels;
         parameters[i][j] = class_offset(after.classes, std::max<int64_t>(cell, 0), run.channels);
       });
       for (int64_t channel = 0; channel < run.channels; channel += hn::MaxLanes(d)) {
@@ -156,7 +160,12 @@ void dispatch(const Job& job, const Tiling& tiling, const TileRun& run) {
 }
 
 void transform_inputs(const Tiling& tiling, const float* x, const TileRun& run) {
-  dispatch(Gather<InputFormula, 1>{x}, tiling, run);
+  const auto margin = [&](int Tiling::Board::* side) {
+    return (tiling.result.*side - tiling.source.*side) / 2 + 1;
+  };
+  dispatch(Gather<InputFormula>{x, tiling.source, margin(&Tiling::Board::height),
+                                margin(&Tiling::Board::width)},
+           tiling, run);
 }
 
 void transform_outputs(const Tiling& tiling, const TileRun& run, const Epilogue& epilogue,
@@ -165,7 +174,7 @@ void transform_outputs(const Tiling& tiling, const TileRun& run, const Epilogue&
 }
 
 void transform_output_gradients(const Tiling& tiling, const float* dy, const TileRun& run) {
-  dispatch(Gather<GradientFormula, 0>{dy}, tiling, run);
+  dispatch(Gather<GradientFormula>{dy, tiling.result}, tiling, run);
 }
 
 }  // namespace
@@ -199,19 +208,27 @@ double filter_weight(int m, int point, int tap) {
 
 }  // namespace
 
-Tiling::Tiling(int board_height, int board_width)
-    : height(board_height),
-      width(board_width),
-      tile_height(best_tile(height)),
-      tile_width(best_tile(width)),
-      down(tiles_along(height, tile_height)),
-      across(tiles_along(width, tile_width)) {}
+bool Tiling::suits(const Geometry& geometry) {
+  return geometry.axes.size() == 2 && std::ranges::all_of(geometry.axes, [](const auto& axis) {
+           return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.padding <= 2;
+         });
+}
+
+Tiling::Tiling(const Geometry& geometry)
+    : source{geometry.axes[0].source, geometry.axes[1].source},
+      result{geometry.axes[0].result, geometry.axes[1].result},
+      flipped(geometry.transposed),
+      tile_height(best_tile(result.height)),
+      tile_width(best_tile(result.width)),
+      down(tiles_along(result.height, tile_height)),
+      across(tiles_along(result.width, tile_width)) {}
 
 std::vector<float> Tiling::filter_transform() const {
   std::vector<float> matrix;
   for (int i = 0; i < tile_height + 2; ++i) {
     for (int j = 0; j < tile_width + 2; ++j) {
-      for (int tap = 0; tap < 9; ++tap) {
+      for (int stored = 0; stored < 9; ++stored) {
+        const int tap = flipped ? 8 - stored : stored;
         matrix.push_back(static_cast<float>(filter_weight(tile_height, i, tap / 3) *
                                             filter_weight(tile_width, j, tap % 3)));
       }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "kernels/cpu/elementwise.h"
+#include "kernels/geometry.h"
 
 // Winograd's F(m, 3) along each axis of a board. A tile of m outputs reads m + 2 inputs, and in the
 // transformed space the 3×3 convolution is one product over channels at each of its points.
@@ -13,7 +14,9 @@ namespace elf::cpu {
 struct Tiling {
   static constexpr int kLargestTile = 5;  // Larger ones lose too much precision.
 
-  Tiling(int board_height, int board_width);
+  // Whether it has a 3×3 filter, no stride or dilation, and a padding of at most 2.
+  static bool suits(const Geometry& geometry);
+  explicit Tiling(const Geometry& geometry);
 
   int tiles() const { return down * across; }
   int points() const { return (tile_height + 2) * (tile_width + 2); }
@@ -21,8 +24,14 @@ struct Tiling {
   // [points][9]: takes a 3×3 filter to the transformed space.
   std::vector<float> filter_transform() const;
 
-  int height;
-  int width;
+  struct Board {
+    int height;
+    int width;
+  };
+
+  Board source;
+  Board result;
+  bool flipped;  // A transposed convolution reads its taps backwards.
   int tile_height;
   int tile_width;
   int down;

@@ -4,27 +4,25 @@
 
 #include <ATen/ops/cat.h>
 #include <ATen/ops/zeros_like.h>
-#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 #include <torch/csrc/autograd/custom_function.h>
-#include <torch/library.h>
 
 #include "kernels/cpu/elementwise.h"
+#include "kernels/edge_classes.h"
 #include "models/torch/support.h"
 
 namespace elf::ops {
 namespace {
 
-using std::int64_t;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 constexpr int64_t kBoardGrain = 8;
 
 void check_shapes(const Tensor& x, const Tensor& gain, const Tensor& classes) {
-  check_float(x, "the input");
-  check_float(gain, "the gain");
-  TORCH_CHECK(gain.dim() == 2 && classes.scalar_type() == at::kInt,
-              "the gain must have 2 axes, and the classes must be int32");
+  check_operand(x, "the input", x);
+  check_operand(gain, "the gain", x);
+  check_operand(classes, "the classes", x, at::kInt);
+  TORCH_CHECK(gain.dim() == 2, "the gain must be [classes, channels], not ", gain.sym_sizes());
   TORCH_CHECK(x.dim() >= 2 && x.sym_size(1) == gain.sym_size(1) &&
                   x.sym_sizes().slice(2) == classes.sym_sizes(),
               "expected an input of ", gain.sym_size(1), " channels and size ", classes.sym_sizes(),
@@ -41,7 +39,9 @@ std::vector<std::int32_t> checked_classes(const Tensor& classes, int64_t count) 
 
 Tensor edge_bias(const Tensor& x, const Tensor& gain, const Tensor& bias, const Tensor& classes) {
   check_shapes(x, gain, classes);
-  TORCH_CHECK(bias.sym_sizes() == gain.sym_sizes(), "the gain and the bias differ in shape");
+  check_operand(bias, "the bias", x);
+  TORCH_CHECK(bias.sym_sizes() == gain.sym_sizes(), "the bias must have the shape ",
+              gain.sym_sizes(), ", not ", bias.sym_sizes());
   const Tensor rows = channels_last(x);
   const Tensor y = at::empty_symint(rows.sym_sizes(), rows.options());
   if (x.is_meta()) return restore_channels(y, x);
@@ -66,9 +66,10 @@ Tensor edge_bias(const Tensor& x, const Tensor& gain, const Tensor& bias, const 
 Tensor parameter_gradients(const Tensor& dy, const Tensor& x, const Tensor& gain,
                            const Tensor& classes) {
   check_shapes(x, gain, classes);
+  check_operand(dy, "the gradient", x);
   TORCH_CHECK(dy.sym_sizes() == x.sym_sizes(), "the gradient and the input differ in shape");
-  const int64_t count = gain.size(0);
-  const int64_t channels = gain.size(1);
+  const int64_t count = fixed_size(gain, 0);
+  const int64_t channels = fixed_size(gain, 1);
   if (x.is_meta()) return at::empty({2, count, channels}, gain.options());
 
   const int64_t cells = classes.numel();
@@ -77,12 +78,14 @@ Tensor parameter_gradients(const Tensor& dy, const Tensor& x, const Tensor& gain
   const Tensor gradients = channels_last(dy);
   const auto* in = inputs.const_data_ptr<float>();
   const auto* out = gradients.const_data_ptr<float>();
-  const Tensor sums = parallel_sum(
-      x.size(0), kBoardGrain, {2, count + 1, channels}, [&](int64_t begin, int64_t end, float* to) {
-        const int64_t start = begin * cells * channels;
-        cpu::add_affine_gradient(indices.data(), {end - begin, cells, channels}, in + start,
-                                 out + start, to, to + (count + 1) * channels);
-      });
+  const Tensor sums = parallel_sum(x.size(0), x.size(0) / kBoardGrain, {2, count + 1, channels},
+                                   [&](int64_t begin, int64_t end, float* to) {
+                                     const int64_t start = begin * cells * channels;
+                                     std::fill_n(to, 2 * (count + 1) * channels, 0.0F);
+                                     cpu::add_affine_gradient(
+                                         indices.data(), {end - begin, cells, channels}, in + start,
+                                         out + start, to, to + (count + 1) * channels);
+                                   });
   return sums.slice(1, 1).clone(at::MemoryFormat::Contiguous);
 }
 
@@ -109,25 +112,41 @@ Tensor differentiable(const Tensor& x, const Tensor& gain, const Tensor& bias,
   return EdgeBias::apply(x, gain, bias, classes);
 }
 
-void register_kernels(torch::Library& library) {
-  library.impl("edge_bias", edge_bias);
-  library.impl("edge_bias_gradients", parameter_gradients);
+Tensor classes_for(at::IntArrayRef size, at::IntArrayRef filter, at::IntArrayRef stride,
+                   at::IntArrayRef padding, at::IntArrayRef dilation, bool transposed,
+                   at::IntArrayRef output_padding, at::IntArrayRef output_size) {
+  return nn::functional::edge_classes(size.vec(), filter.vec(),
+                                      {stride.vec(), padding.vec(), dilation.vec(), transposed,
+                                       output_padding.vec(), output_size.vec()});
 }
 
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(elf, library) {
-  library.def("edge_bias(Tensor input, Tensor gain, Tensor bias, Tensor classes) -> Tensor");
-  library.def(
-      "edge_bias_gradients(Tensor grad, Tensor input, Tensor gain, Tensor classes) -> Tensor");
-}
-
-TORCH_LIBRARY_IMPL(elf, CPU, library) { register_kernels(library); }
-TORCH_LIBRARY_IMPL(elf, Meta, library) { register_kernels(library); }
-
-TORCH_LIBRARY_IMPL(elf, Autograd, library) {
-  library.impl("edge_bias", differentiable);
-  library.impl("edge_bias_gradients", torch::autograd::autogradNotImplementedFallback());
+  define(library, "edge_bias(Tensor input, Tensor gain, Tensor bias, Tensor classes) -> Tensor",
+         kernel<edge_bias>, kernel<differentiable>());
+  define(library,
+         "edge_bias_gradients(Tensor grad, Tensor input, Tensor gain, Tensor classes) -> Tensor",
+         kernel<parameter_gradients>);
+  library.def("edge_classes", classes_for);
 }
 
 }  // namespace elf::ops
+
+namespace elf::nn::functional {
+
+Tensor edge_classes(const Geometry::Sizes& input_size, const Geometry::Sizes& kernel_size,
+                    const Geometry::Settings& settings) {
+  const Geometry geometry =
+      ops::checked([&] { return Geometry::of(input_size, kernel_size, settings); });
+  Tensor classes = at::empty(geometry.result_size(), at::kInt);
+  std::ranges::copy(EdgeClasses::of(geometry)->of_position, classes.data_ptr<std::int32_t>());
+  return classes;
+}
+
+Tensor edge_bias(const Tensor& input, const Tensor& gain, const Tensor& bias,
+                 const Tensor& classes) {
+  return ops::dispatch<ops::edge_bias>("elf::edge_bias", input, gain, bias, classes);
+}
+
+}  // namespace elf::nn::functional

@@ -1,9 +1,7 @@
 // elf::batch_norm_relu, with its gradients: relu(batch_norm(input) + residual) on the batch's own
 // statistics. It also returns them, as [mean, biased variance] by channel.
 
-#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 #include <torch/csrc/autograd/custom_function.h>
-#include <torch/library.h>
 
 #include <cmath>
 
@@ -14,19 +12,19 @@
 namespace elf::ops {
 namespace {
 
-using std::int64_t;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 constexpr int64_t kRowGrain = 512;
 
-void check_vector(const Tensor& x, const Tensor& vector) {
-  TORCH_CHECK(x.dim() >= 2 && vector.dim() == 1 && x.sym_size(1) == vector.sym_size(0),
-              "expected an input with channels ", vector.sym_sizes(), ", but got ", x.sym_sizes());
+int64_t channels_of(const Tensor& x, const Tensor& weight) {
+  TORCH_CHECK(x.dim() >= 2, "the input must be [N, C, ...], not ", x.sym_sizes());
+  check_vector(weight, "the weight", x, x.sym_size(1));
+  return fixed_size(x, 1);
 }
 
 Tensor rows_like(const Tensor& tensor, const Tensor& x) {
-  check_float(tensor, "an activation");
+  check_operand(tensor, "an activation", x);
   TORCH_CHECK(tensor.sym_sizes() == x.sym_sizes(), "expected the shape ", x.sym_sizes(),
               ", but got ", tensor.sym_sizes());
   return channels_last(tensor);
@@ -35,20 +33,20 @@ Tensor rows_like(const Tensor& tensor, const Tensor& x) {
 std::tuple<Tensor, Tensor> batch_norm_relu(const Tensor& x, const Tensor& weight,
                                            const Tensor& bias, const OptionalTensor& residual,
                                            double epsilon) {
-  check_vector(x, weight);
-  check_vector(x, bias);
+  const int64_t channels = channels_of(x, weight);
+  check_vector(bias, "the bias", x, channels);
   const Tensor inputs = rows_like(x, x);
   const Tensor skip = residual ? rows_like(*residual, x) : Tensor();
   const Tensor y = at::empty_symint(inputs.sym_sizes(), x.options());
-  const int64_t channels = weight.size(0);
   if (x.is_meta()) return {restore_channels(y, x), at::empty({2, channels}, x.options())};
 
   TORCH_CHECK(x.numel() > channels, "training needs more than one value for each channel");
   const int64_t rows = x.numel() / channels;
   const auto* in = inputs.const_data_ptr<float>();
   // The first row serves as the centre.
-  const Tensor moments =
-      parallel_sum(rows, kRowGrain, {2, channels}, [&](int64_t begin, int64_t end, float* sums) {
+  const Tensor moments = parallel_sum(
+      rows, rows / kRowGrain, {2, channels}, [&](int64_t begin, int64_t end, float* sums) {
+        std::fill_n(sums, 2 * channels, 0.0F);
         cpu::add_moments(in + begin * channels, end - begin, channels, in, sums);
       });
   auto* mean = moments.data_ptr<float>();
@@ -79,9 +77,9 @@ std::tuple<Tensor, Tensor> batch_norm_relu(const Tensor& x, const Tensor& weight
 std::tuple<Tensor, Tensor, Tensor> gradients(const Tensor& dy, const Tensor& x, const Tensor& y,
                                              const Tensor& weight, const Tensor& moments,
                                              double epsilon) {
-  check_vector(x, weight);
-  const int64_t channels = weight.size(0);
-  TORCH_CHECK(moments.sizes() == at::IntArrayRef({2, channels}) && moments.is_contiguous(),
+  const int64_t channels = channels_of(x, weight);
+  check_operand(moments, "the moments", x);
+  TORCH_CHECK(moments.sym_numel() == 2 * channels && moments.is_contiguous(),
               "the moments must be contiguous, of shape [2, channels]");
   const Tensor inputs = rows_like(x, x);
   const Tensor outputs = rows_like(y, x);
@@ -97,9 +95,10 @@ std::tuple<Tensor, Tensor, Tensor> gradients(const Tensor& dy, const Tensor& x, 
   const auto* in = inputs.const_data_ptr<float>();
   const auto* mean = moments.const_data_ptr<float>();
   auto* g = gated.data_ptr<float>();
-  const Tensor sums =
-      parallel_sum(rows, kRowGrain, {2, channels}, [&](int64_t begin, int64_t end, float* to) {
+  const Tensor sums = parallel_sum(
+      rows, rows / kRowGrain, {2, channels}, [&](int64_t begin, int64_t end, float* to) {
         const int64_t start = begin * channels;
+        std::fill_n(to, 2 * channels, 0.0F);
         cpu::add_gated_moments(incoming.const_data_ptr<float>() + start,
                                outputs.const_data_ptr<float>() + start, in + start, end - begin,
                                channels, mean, g + start, to);
@@ -152,28 +151,17 @@ std::tuple<Tensor, Tensor> differentiable(const Tensor& x, const Tensor& weight,
   return {results[0], results[1]};
 }
 
-void register_kernels(torch::Library& library) {
-  library.impl("batch_norm_relu", batch_norm_relu);
-  library.impl("batch_norm_relu_gradients", gradients);
-}
-
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(elf, library) {
-  library.def(
-      "batch_norm_relu(Tensor input, Tensor weight, Tensor bias, Tensor? residual, float eps) -> "
-      "(Tensor, Tensor)");
-  library.def(
-      "batch_norm_relu_gradients(Tensor grad, Tensor input, Tensor output, Tensor weight, "
-      "Tensor moments, float eps) -> (Tensor, Tensor, Tensor)");
-}
-
-TORCH_LIBRARY_IMPL(elf, CPU, library) { register_kernels(library); }
-TORCH_LIBRARY_IMPL(elf, Meta, library) { register_kernels(library); }
-
-TORCH_LIBRARY_IMPL(elf, Autograd, library) {
-  library.impl("batch_norm_relu", differentiable);
-  library.impl("batch_norm_relu_gradients", torch::autograd::autogradNotImplementedFallback());
+  define(library,
+         "batch_norm_relu(Tensor input, Tensor weight, Tensor bias, Tensor? residual, float eps) "
+         "-> (Tensor, Tensor)",
+         kernel<batch_norm_relu>, kernel<differentiable>());
+  define(library,
+         "batch_norm_relu_gradients(Tensor grad, Tensor input, Tensor output, Tensor weight, "
+         "Tensor moments, float eps) -> (Tensor, Tensor, Tensor)",
+         kernel<gradients>);
 }
 
 }  // namespace elf::ops

@@ -7,7 +7,7 @@
 namespace elf {
 namespace {
 
-constexpr std::string_view kElf = "edge_bias sparse_conv2d sparse_linear";
+constexpr std::string_view kElf = "edge_bias l2_normalize sparse_conv sparse_linear";
 
 constexpr std::string_view kAten =
     // Products and convolutions.

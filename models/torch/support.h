@@ -1,18 +1,22 @@
 #pragma once
 
 #include <ATen/Parallel.h>
-#include <ATen/core/Tensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty.h>
-#include <ATen/ops/zeros.h>
+#include <torch/library.h>
 
 #include <algorithm>
+
+#include "elf_core/error.h"
+#include "kernels/layout.h"
+#include "models/torch/functional.h"
 
 // What the operators share.
 namespace elf::ops {
 
 using at::Tensor;
-using OptionalTensor = std::optional<Tensor>;
+using nn::OptionalTensor;
+using std::int64_t;
 
 // Calls the registered operator that has the signature of `Function`.
 template <auto Function, class... Args>
@@ -23,37 +27,70 @@ auto dispatch(const char* name, Args&&... args) {
   return handle.call(std::forward<Args>(args)...);
 }
 
-inline void check_float(const Tensor& tensor, const char* name) {
-  TORCH_CHECK_TYPE(tensor.scalar_type() == at::kFloat, name, " must be float32, not ",
-                   tensor.scalar_type());
+// Defines an operator whose `kernel` runs on the CPU, and gives only shapes for meta tensors.
+// Without a `differentiable` version, asking for its gradient is an error.
+void define(torch::Library& library, const std::string& schema,
+            const std::function<torch::CppFunction()>& kernel,
+            std::optional<torch::CppFunction> differentiable = {});
+
+template <auto Function>
+torch::CppFunction kernel() {
+  return torch::CppFunction(TORCH_FN(Function));
 }
 
-// [N, C, ...] as contiguous [N, ..., C]. A view if the tensor is already channels-last.
-inline Tensor channels_last(const Tensor& tensor) { return tensor.movedim(1, -1).contiguous(); }
+// Python sees a ValueError where `make` refuses its arguments.
+template <class Make>
+auto checked(const Make& make) {
+  try {
+    return make();
+  } catch (const Error& error) {
+    C10_THROW_ERROR(ValueError, error.what());
+  }
+}
 
+// Checks the dtype, and that it is on the device of `input`.
+void check_operand(const Tensor& tensor, const char* name, const Tensor& input,
+                   at::ScalarType type = at::kFloat);
+void check_vector(const Tensor& tensor, const char* name, const Tensor& input,
+                  const c10::SymInt& size);
+void check_blocks(const Tensor& weight, const Tensor& grid);
+
+// A size that a kernel's tables depend on. A tracer takes it for a constant.
+inline int64_t fixed_size(const Tensor& tensor, int64_t axis) {
+  return tensor.sym_size(axis).guard_int(__FILE__, __LINE__);
+}
+
+// What a grid's products need, shared by all calls on an equal grid.
+struct Tables {
+  // Throws unless `weight` has the grid's blocks.
+  static std::shared_ptr<const Tables> of(const Tensor& weight, const Tensor& grid);
+  std::size_t bytes() const;
+
+  Layout layout;
+  Layout transposed = layout.transposed();
+  std::vector<int> blocks_by_input = layout.blocks_by_input();
+  std::size_t grid_bytes = 0;
+};
+
+// Uninitialised floats on the device of `like`.
+Tensor allocate(c10::SymIntArrayRef shape, const Tensor& like);
+
+// Transposes each of the contiguous boards of `from`, a matrix of so many rows, into `to`.
+void transpose_boards(const Tensor& from, int64_t rows, const Tensor& to);
+// Whether a layer's result on [N, C, ...] should have its channels last in memory.
+bool has_channels_last(const Tensor& tensor);
+// [N, C, ...] as contiguous [N, ..., C]. A view if the tensor is already channels-last.
+Tensor channels_last(const Tensor& tensor);
 // The inverse, in the memory order of `model`, as torch.nn layers keep it. Autograd does not see
 // the view, since operators run below it.
-inline Tensor restore_channels(const Tensor& rows, const Tensor& model) {
-  const Tensor result = rows.movedim(-1, 1);
-  return model.suggest_memory_format() == at::MemoryFormat::Contiguous ? result.contiguous()
-                                                                       : result;
-}
+Tensor restore_channels(const Tensor& rows, const Tensor& model);
 
-// Calls body(begin, end, out) on each thread's share of `count` items, with `out` zeroed and of the
-// given shape. The shares are added in a fixed order.
-template <class Body>
-Tensor parallel_sum(std::int64_t count, std::int64_t grain, at::IntArrayRef shape,
-                    const Body& body) {
-  const std::int64_t shares = std::clamp<std::int64_t>(count / grain, 1, at::get_num_threads());
-  std::vector<Tensor> sums(shares);
-  for (Tensor& sum : sums) sum = at::zeros(shape, at::kFloat);
-  at::parallel_for(0, shares, 1, [&](std::int64_t first, std::int64_t last) {
-    for (std::int64_t share = first; share < last; ++share) {
-      body(count * share / shares, count * (share + 1) / shares, sums[share].data_ptr<float>());
-    }
-  });
-  for (std::int64_t share = 1; share < shares; ++share) sums[0].add_(sums[share]);
-  return sums[0];
-}
+// How many threads repay their start on so many multiply-adds.
+int64_t threads_for(double work);
+
+// Calls body(begin, end, out) on each of `shares` runs of `count` items, with an `out` of the given
+// shape for it to write. The results are added in a fixed order.
+Tensor parallel_sum(int64_t count, int64_t shares, at::IntArrayRef shape,
+                    c10::function_ref<void(int64_t, int64_t, float*)> body);
 
 }  // namespace elf::ops

@@ -2,8 +2,6 @@
 
 #include "elf_core/cpus.h"
 #include "elf_core/thread_pool.h"
-#include "kernels/edge_classes.h"
-#include "kernels/layout.h"
 #include "models/model.h"
 #include "python/bindings/bindings.h"
 
@@ -58,23 +56,9 @@ std::vector<std::string> output_names(const Model& model) {
   return names;
 }
 
-void bind_tables(py::module_& module) {
-  module.def("balanced_grid", [](int rows, int columns, double density, std::uint64_t seed) {
-    const std::vector<std::uint8_t> grid = balanced_grid(rows, columns, density, seed);
-    return py::array(py::dtype::of<bool>(), {rows, columns}, grid.data());
-  });
-  py::class_<ConvolutionAxis>(module, "ConvolutionAxis")
-      .def(py::init<int, int, int, int, int, int>());
-  module.def("edge_classes", [](const std::vector<ConvolutionAxis>& axes, bool transposed) {
-    return find_edge_classes(axes, transposed).of_position;
-  });
-}
-
 }  // namespace
 
 void bind_models(py::module_& module) {
-  bind_tables(module);
-
   py::class_<ThreadPool>(module, "ThreadPool").def(py::init([](int threads) {
     return std::make_unique<ThreadPool>(resolve_threads(threads));
   }));

@@ -7,7 +7,7 @@ import dataclasses
 import math
 import random
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -20,7 +20,8 @@ from elf._native import Batch, Error, Game
 from elf.context import Channel, Context
 from elf.evaluation import Judge
 from elf.monitor import Monitor
-from elf.networks import PolicyNetwork
+from elf.networks import Memory, PolicyNetwork
+from elf.nn import BlockSparseLayer
 from elf.opponents import Pool
 from elf.rollouts import Array, Frames, advantages
 
@@ -43,7 +44,7 @@ class Config(training.Config):
         "pool_size",
         "pool_interval",
     )
-    SHARES = ("gamma", "trace_decay", "density")
+    SHARES = (*training.Config.SHARES, "gamma", "trace_decay")
 
     until_return: float | None = None
     """Stop once the greedy policy's mean over 100 fresh episodes is clearly this or more."""
@@ -54,10 +55,10 @@ class Config(training.Config):
     """The width of the default network: 64, or 256 for images."""
     layers: int | None = None
     """Its hidden layers: 2, or 1 after the convolutions for images."""
-    density: float = 1.0
-    """The share of weight blocks that it keeps between hidden layers."""
     recurrent: bool = False
     """Give it a memory."""
+    memory: Memory = "gru"
+    """The kind of that memory."""
 
     opponent: str = "self"
     """With several players: `self`, `pool` for past versions, `random`, or a script of the game."""
@@ -104,17 +105,20 @@ class Learner(training.Learner):
         if network is None:
             with training.seeded(config.seed):
                 network = PolicyNetwork(
-                    game, config.hidden, config.layers, config.density, recurrent=config.recurrent
+                    game,
+                    config.hidden,
+                    config.layers,
+                    config.hidden_density,
+                    recurrent=config.recurrent,
+                    memory=config.memory,
                 )
         self.state_size: int = getattr(network, "state_size", 0)
         example = [torch.from_numpy(np.zeros((2, *s.shape), s.dtype)) for s in game.observations]
         example += [torch.zeros(2, self.state_size)] if self.state_size else []
         super().__init__(config, game, network, {}, example)
-        self._weights = gradients.flatten(network)
-        self._run = gradients.Differentiator(game, network, self._weights, self._model)
+        self._flatten()
         self._small = self._weights.numel() <= gradients.SMALL_NETWORK
         self._learning_rate = config.learning_rate or self.usual_rate / (1 if self._small else 3)
-        self.optimisers["adam"] = torch.optim.Adam([self._weights], eps=1e-5, fused=True)
         observed = sum(math.prod(spec.shape) for spec in game.observations)
         self._chunk = min(CHUNK_FRAMES, max(CHUNK_NUMBERS // observed, 16))
         self.distribution = _native.Distribution(game)
@@ -134,6 +138,31 @@ class Learner(training.Learner):
         self._mean_square_return = 0.0
         goal = config.until_return
         self._judge = None if goal is None else Judge(game, script, goal)
+
+    def _flatten(self) -> None:
+        self._weights = gradients.flatten(self.network)
+        self._run = gradients.Differentiator(
+            self.game, self.network, self._weights, self.current_model()
+        )
+        self.optimisers["adam"] = torch.optim.Adam([self._weights], eps=1e-5, fused=True)
+
+    def compact(self, layers: Sequence[BlockSparseLayer]) -> None:
+        kept = gradients.open_elements(self.network, layers)
+        state = self.optimisers["adam"].state[self._weights]
+        super().compact(layers)
+        self._flatten()
+        self.optimisers["adam"].state[self._weights] = {
+            name: value[kept] if value.dim() else value for name, value in state.items()
+        }
+
+    def restore_network(self, tensors: Mapping[str, torch.Tensor]) -> None:
+        super().restore_network(tensors)
+        self._flatten()  # The layouts may have changed.
+
+    def share_done(self, monitor: Monitor) -> float:
+        if not (limit := self.config.until_steps):
+            return monitor.share_done
+        return max(monitor.share_done, (self.steps - self._first_step) / (limit - self._first_step))
 
     @abc.abstractmethod
     def rows_in_batch(self, players: int) -> int:
@@ -184,12 +213,7 @@ class Learner(training.Learner):
         frames = self._read(batch)
         if not self.lockstep:
             batch.reply()
-        share_done = monitor.share_done
-        if limit := self.config.until_steps:
-            share_done = max(
-                share_done, (self.steps - self._first_step) / (limit - self._first_step)
-            )
-        rate = self.rate(share_done)
+        rate = self.rate(self.share_done(monitor))
         self.optimisers["adam"].param_groups[0]["lr"] = rate * self._learning_rate
         for figures in self.update(frames):
             monitor.record(figures)

@@ -28,8 +28,8 @@ class Config(training.Config):
     """Residual blocks of the default network."""
     channels: int = 32
     """Its width, a multiple of 8. A game with no board gets a perceptron four times as wide."""
-    density: float = 1.0
-    """The share of weight blocks that its tower keeps."""
+    edge_bias: bool = False
+    """Follow each convolution of its tower with an edge bias."""
 
     simulations: int = 32
     """For each move."""
@@ -100,10 +100,10 @@ class Learner(training.Learner):
             with training.seeded(config.seed):
                 sizes = config.blocks, config.channels, config.density
                 network = (
-                    BoardNetwork(game, *sizes)
+                    BoardNetwork(game, *sizes, edge_bias=config.edge_bias)
                     if is_board(game)
                     else PolicyNetwork(
-                        game, 4 * config.channels, density=config.density, bounded=True
+                        game, 4 * config.channels, density=config.hidden_density, bounded=True
                     )
                 )
 

@@ -1,6 +1,7 @@
 """A network's outputs on frames, and the gradients of its weights."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from elf import _native
 from elf._native import Error, Game
 from elf.model import Model
+from elf.nn import BlockSparseLayer
 from elf.rollouts import Array, Frames
 from elf.training import named_outputs
 
@@ -33,6 +35,20 @@ def flatten(network: nn.Module) -> nn.Parameter:
         parameter.grad = flat.grad.as_strided(*place)
         start += parameter.numel()
     return flat
+
+
+def open_elements(network: nn.Module, layers: Sequence[BlockSparseLayer]) -> Tensor:
+    """Which elements of the flat vector are left when `layers` are compacted."""
+    gates = {layer.weight: layer.gates != 0 for layer in layers}
+    return torch.cat(
+        [
+            gates[p].repeat_interleave(math.prod(p.shape[1:]))
+            if p in gates
+            else torch.ones(p.numel(), dtype=torch.bool)
+            for p in network.parameters()
+            if p.requires_grad
+        ]
+    )
 
 
 class Differentiator:

@@ -1,6 +1,5 @@
 """The Muon optimiser, for convolutions that may be block-sparse."""
 
-import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterable
@@ -27,13 +26,11 @@ class Muon(torch.optim.Optimizer):
         self.layers = list(layers)
         settings = {"lr": lr, "weight_decay": weight_decay, "momentum": momentum}
         super().__init__([{"params": [layer.weight for layer in self.layers]}], settings)
+        self._block_counts: list[int] = []
+        self._batches: dict[tuple[int, int], list[tuple[Tensor, Tensor]]] = {}
 
-    @functools.cached_property
-    def _batches(self) -> dict[tuple[int, int], list[tuple[Tensor, Tensor]]]:
-        """By matrix shape: each weight, and the places of its elements in the matrix.
-
-        Found at the first step, since loading a checkpoint may change the layouts.
-        """
+    def _find_batches(self) -> dict[tuple[int, int], list[tuple[Tensor, Tensor]]]:
+        """By matrix shape: each weight, and the places of its elements in the matrix."""
         batches = defaultdict(list)
         shape: tuple[int, ...]
         for layer in self.layers:
@@ -48,6 +45,9 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
+        # Loading a checkpoint changes the layouts before the first step, and compaction later.
+        if (counts := [len(layer.weight) for layer in self.layers]) != self._block_counts:
+            self._block_counts, self._batches = counts, self._find_batches()
         (settings,) = self.param_groups
         rate, momentum = settings["lr"], settings["momentum"]
         for shape, members in self._batches.items():

@@ -3,22 +3,32 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Literal, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from elf._native import Error, Game, TensorSpec
-from elf.nn import BatchNormReLU, BlockSparseConv2d, BlockSparseLinear
+from elf.nn import BatchNormReLU, BlockSparseConv2d, BlockSparseLinear, EdgeBias, SparseLSTMCell
 
+Memory = Literal["gru", "sparse-lstm"]
 _Layer = TypeVar("_Layer", nn.Linear, nn.Conv2d)
 
 
 class ResidualBlock(nn.Module):
-    """Two block-sparse 3×3 convolutions with batch norm, around a skip connection."""
+    """Two block-sparse 3×3 convolutions with batch norm, around a skip connection.
 
-    def __init__(self, channels: int, density: float = 1.0, block: int = 16) -> None:
+    Given the `board`'s size, an edge bias follows each convolution.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        density: float = 1.0,
+        block: int = 16,
+        board: tuple[int, int] | None = None,
+    ) -> None:
         super().__init__()
         self.first, self.second = (
             BlockSparseConv2d(
@@ -26,12 +36,15 @@ class ResidualBlock(nn.Module):
             )
             for _ in range(2)
         )
+        self.first_edges, self.second_edges = (
+            EdgeBias(channels, board, 3) if board else nn.Identity() for _ in range(2)
+        )
         self.first_norm = BatchNormReLU(channels)
         self.second_norm = BatchNormReLU(channels)
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = self.first_norm(self.first(x))
-        return cast(Tensor, self.second_norm(self.second(y), residual=x))
+        y: Tensor = self.first_norm(self.first_edges(self.first(x)))
+        return cast(Tensor, self.second_norm(self.second_edges(self.second(y)), residual=x))
 
 
 class BoardNetwork(nn.Module):
@@ -48,6 +61,8 @@ class BoardNetwork(nn.Module):
         density: float = 1.0,
         head_channels: int = 8,
         hidden: int = 64,
+        *,
+        edge_bias: bool = False,
     ) -> None:
         super().__init__()
         game = Game(game)
@@ -55,12 +70,13 @@ class BoardNetwork(nn.Module):
             raise Error(f"{game.name} is not observed as one stack of planes; pass a network")
         planes, rows, columns = game.observations[0].shape
         block = 16 if channels % 16 == 0 else 8
+        board = (rows, columns) if edge_bias else None
         self.stem = nn.Sequential(
             nn.Conv2d(planes, channels, 3, padding=1, bias=False),
             BatchNormReLU(channels),
         )
         self.tower = nn.Sequential(
-            *(ResidualBlock(channels, density, block) for _ in range(blocks))
+            *(ResidualBlock(channels, density, block, board) for _ in range(blocks))
         )
         self.head = nn.Sequential(
             BlockSparseConv2d(channels, head_channels, 1, bias=False, block=8),
@@ -72,6 +88,10 @@ class BoardNetwork(nn.Module):
         self.policy = nn.Linear(hidden, game.moves)
         self.value = nn.Linear(hidden, 1)
 
+    @property
+    def prunable(self) -> nn.Module:
+        return self.tower
+
     def forward(self, planes: Tensor) -> dict[str, Tensor]:
         x = planes.to(torch.float32, memory_format=torch.channels_last)
         features = self.head(self.tower(self.stem(x)))
@@ -79,11 +99,12 @@ class BoardNetwork(nn.Module):
 
 
 class PolicyNetwork(nn.Module):
-    """A policy and a value for any game, with a GRU before each if `recurrent`.
+    """A policy and a value for any game, with a `memory` before each if `recurrent`.
 
     By default each has a perceptron of its own, with two layers of 64, so that neither loss has to
     be balanced against the other. Where the game shows images, the two share convolutions and one
-    layer of 256. A `bounded` value runs from -1 to 1, as search needs.
+    layer of 256. A `bounded` value runs from -1 to 1, as search needs. With a `density`, the
+    layers between hidden ones are block-sparse.
     """
 
     def __init__(
@@ -91,9 +112,10 @@ class PolicyNetwork(nn.Module):
         game: Game | str,
         hidden: int | None = None,
         layers: int | None = None,
-        density: float = 1.0,
+        density: float | None = None,
         *,
         recurrent: bool = False,
+        memory: Memory = "gru",
         bounded: bool = False,
     ) -> None:
         super().__init__()
@@ -106,8 +128,13 @@ class PolicyNetwork(nn.Module):
             Body(game.observations, hidden, layers, density, torch.relu if images else torch.tanh)
             for _ in range(1 if images else 2)
         )
-        self.memories = nn.ModuleList(nn.GRUCell(hidden, hidden) for _ in self.bodies if recurrent)
-        self.state_size = len(self.memories) * hidden
+        self.memories = nn.ModuleList(
+            nn.GRUCell(hidden, hidden) if memory == "gru" else LstmMemory(hidden, density)
+            for _ in self.bodies
+            if recurrent
+        )
+        self.hidden = hidden
+        self.state_size = len(self.memories) * hidden * (1 if memory == "gru" else 2)
         # The policy starts out nearly even.
         self.policy = _orthogonal(nn.Linear(hidden, game.policy_size), 0.01)
         self.value = _orthogonal(nn.Linear(hidden, 1), 1)
@@ -119,10 +146,23 @@ class PolicyNetwork(nn.Module):
         if self.state_size:
             cells = zip(self.memories, features, inputs[-1].chunk(len(features), 1), strict=True)
             states = [cell(seen, state) for cell, seen, state in cells]
-            features = [seen + state for seen, state in zip(features, states, strict=True)]
+            features = [
+                seen + state[:, : self.hidden] for seen, state in zip(features, states, strict=True)
+            ]
             outputs["state"] = torch.cat(states, dim=1)
         policy, value = self.policy(features[0]), self.value(features[-1])
         return {"policy": policy, "value": value.tanh() if self.bounded else value, **outputs}
+
+
+class LstmMemory(nn.Module):
+    """A sparse LSTM whose state is one tensor: h, and then c."""
+
+    def __init__(self, hidden: int, density: float | None) -> None:
+        super().__init__()
+        self.cell = SparseLSTMCell(hidden, hidden, inner_steps=2, density=density)
+
+    def forward(self, input: Tensor, state: Tensor) -> Tensor:
+        return torch.cat(self.cell(input, state.chunk(2, dim=1)), dim=1)
 
 
 class Body(nn.Module):
@@ -133,7 +173,7 @@ class Body(nn.Module):
         specs: list[TensorSpec],
         hidden: int,
         layers: int,
-        density: float,
+        density: float | None,
         activation: Callable[[Tensor], Tensor],
     ) -> None:
         super().__init__()
@@ -143,7 +183,7 @@ class Body(nn.Module):
         )
         self.rest = nn.ModuleList(
             _orthogonal(nn.Linear(hidden, hidden))
-            if density == 1
+            if density is None
             else BlockSparseLinear(hidden, hidden, density=density)
             for _ in range(layers - 1)
         )

@@ -4,7 +4,7 @@ import dataclasses
 import fcntl
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -109,9 +109,19 @@ class RunFolder:
                 raise Error(f"{path.parent} holds a run of {metadata[key]}, not of {wanted}")
 
 
-def restore_network(network: nn.Module, tensors: Mapping[str, Tensor]) -> None:
+def restore_network(
+    network: nn.Module, tensors: Mapping[str, Tensor], pruned: Sequence[nn.Module]
+) -> None:
+    """Only the `pruned` layers may have another number of blocks in `tensors`."""
+    free = {
+        f"{name}.{key}".lstrip(".")
+        for name, layer in network.named_modules(remove_duplicate=False)
+        if layer in pruned
+        for key in ("weight", "gates")
+    }
+
     def describe(state: Mapping[str, Tensor], name: str) -> str:
-        return str(list(state[name].shape)) if name in state else "absent"
+        return str(list(state[name].shape[name in free :])) if name in state else "absent"
 
     current = network.state_dict()
     for name in [*current, *tensors]:

@@ -6,7 +6,7 @@ import dataclasses
 import math
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -14,17 +14,18 @@ import torch
 import tyro
 from torch import Tensor, nn
 
-from elf import _native, run_folder
+from elf import _native, pruner, run_folder
 from elf._native import Error, Game
 from elf.model import Model, compile
 from elf.monitor import Every, Monitor
+from elf.nn import BlockSparseLayer
 
 
 @dataclasses.dataclass(frozen=True)
 class Config:
     # No number may be negative. These may not be 0 either, and those may not exceed 1.
     POSITIVE: ClassVar[tuple[str, ...]] = ()
-    SHARES: ClassVar[tuple[str, ...]] = ()
+    SHARES: ClassVar[tuple[str, ...]] = ("density", "prune_to")
 
     game: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="GAME")]
     """NAME or NAME:key=value,...; see `elf games`."""
@@ -44,6 +45,15 @@ class Config:
     """The time between checkpoints."""
     cooldown: float = 0.6
     """The learning rates fall to zero over this last share of the call."""
+    density: float = 1.0
+    """The share of weight blocks that the default network has between its hidden layers."""
+    prune_to: float | None = None
+    """Prune the block-sparse layers to this density, gradually, in the first half of the call."""
+
+    @property
+    def hidden_density(self) -> float | None:
+        """None where plain dense layers will do."""
+        return None if self.density == 1 and self.prune_to is None else self.density
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -95,6 +105,7 @@ class Learner(abc.ABC):
         self.optimisers = optimisers
         self.steps = 0
         self.finished = False  # Whether it has reached a goal of its own.
+        self._pruner = None if config.prune_to is None else pruner.Pruner(network, config.prune_to)
         self._model = compile(network.eval(), example, threads=1, game=game)
         _native.Policy(game, self._model.native, False)  # Refuses outputs that do not fit the game.
 
@@ -112,6 +123,22 @@ class Learner(abc.ABC):
 
     @abc.abstractmethod
     def result(self, seconds: float, model: Path) -> Result: ...
+
+    def share_done(self, monitor: Monitor) -> float:
+        return monitor.share_done
+
+    def prune(self, monitor: Monitor) -> None:
+        if self._pruner and self._pruner.close_blocks(self.share_done(monitor)):
+            self.compact(self._pruner.layers)
+            monitor.record({"density": self._pruner.density})
+
+    def compact(self, layers: Sequence[BlockSparseLayer]) -> None:
+        for layer in layers:
+            layer.compact(self.optimisers.values())
+
+    def restore_network(self, tensors: Mapping[str, Tensor]) -> None:
+        shrinking = self._pruner.layers if self._pruner else []
+        run_folder.restore_network(self.network, tensors, shrinking)
 
     def draw_seed(self, purpose: str) -> int:
         """A seed that differs with the run's, the purpose and the steps so far."""
@@ -135,7 +162,7 @@ class Learner(abc.ABC):
         return run_folder.Checkpoint(tensors, {"steps": self.steps})
 
     def restore(self, checkpoint: run_folder.Checkpoint) -> None:
-        run_folder.restore_network(self.network, checkpoint.tensors["network"])
+        self.restore_network(checkpoint.tensors["network"])
         for name, optimiser in self.optimisers.items():
             run_folder.restore_optimiser(optimiser, checkpoint.tensors.get(name, {}))
         self.steps = checkpoint.counters["steps"]
@@ -166,6 +193,7 @@ def run(learner: Learner) -> Result:
             report_due, save_due = Every(1, at_first=True), Every(config.save_seconds)
             while monitor.running and not learner.finished:
                 learner.advance(monitor)
+                learner.prune(monitor)
                 if report_due() or learner.finished:
                     monitor.report(learner.steps, learner.status(monitor))
                 if save_due():

@@ -1,7 +1,10 @@
 #include <numeric>
+#include <thread>
 
 #include "elf_core/random.h"
+#include "kernels/bounded_cache.h"
 #include "kernels/edge_classes.h"
+#include "kernels/grids.h"
 #include "kernels/layout.h"
 #include "tests/support.h"
 
@@ -36,6 +39,24 @@ TEST(Layout, CutsEachDirectionByItsOwnPopulations) {
   EXPECT_EQ(transposed.transposed().segments(), with_populations({18, 0, 2, 7}).segments());
 }
 
+TEST(Layout, SharesHoldWholeColumnsAndAllOfThem) {
+  const Layout layout(barabasi_albert_grid(64, 2, 0).cells, 64, 64, 8);
+  for (const int count : {1, 2, 3, 7, 200}) {
+    Segments all;
+    for (int index = 0; index < count; ++index) {
+      const auto share = layout.share_of_segments(index, count);
+      if (!all.empty() && !share.empty()) {
+        EXPECT_NE(all.back().output, share.front().output);
+      }
+      int blocks = 0;
+      for (const Layout::Segment& segment : share) blocks += segment.length;
+      EXPECT_LT(blocks, std::ssize(layout.cells()) / count + 32);
+      all.insert(all.end(), share.begin(), share.end());
+    }
+    EXPECT_EQ(all, layout.segments());
+  }
+}
+
 TEST(Layout, RefusesBadSizes) {
   const std::vector<std::uint8_t> grid(4, 1);
   EXPECT_ERROR(Layout(grid, 2, 2, 12), "8, 16, 32 or 64, not 12");
@@ -49,7 +70,7 @@ TEST(BalancedGrid, HasTheDensityAndEvenRowsAndColumns) {
     const int rows = 1 + rng.below(12);
     const int columns = 1 + rng.below(12);
     const double density = rng.uniform();
-    const auto grid = balanced_grid(rows, columns, density, trial);
+    const auto grid = balanced_grid(rows, columns, density, trial, trial % 2 == 1).cells;
     std::vector<int> by_row(rows);
     std::vector<int> by_column(columns);
     for (int cell = 0; cell < rows * columns; ++cell) {
@@ -60,13 +81,14 @@ TEST(BalancedGrid, HasTheDensityAndEvenRowsAndColumns) {
               std::max(std::lround(density * rows * columns), 1L));
     EXPECT_LE(std::ranges::max(by_row) - std::ranges::min(by_row), 1);
     EXPECT_LE(std::ranges::max(by_column) - std::ranges::min(by_column), 1);
-    EXPECT_EQ(grid, balanced_grid(rows, columns, density, trial));
+    EXPECT_EQ(grid, balanced_grid(rows, columns, density, trial, trial % 2 == 1).cells);
   }
-  EXPECT_NE(balanced_grid(8, 8, 0.25, 1), balanced_grid(8, 8, 0.25, 2));
+  EXPECT_NE(balanced_grid(8, 8, 0.25, 1).cells, balanced_grid(8, 8, 0.25, 2).cells);
 }
 
-Members members(const std::vector<ConvolutionAxis>& axes, bool transposed = false) {
-  const EdgeClasses classes = find_edge_classes(axes, transposed);
+Members members(const Geometry::Sizes& size, std::int64_t taps,
+                const Geometry::Settings& settings = {}) {
+  const EdgeClasses classes = *EdgeClasses::of(Geometry::of(size, {taps}, settings));
   Members result(classes.count);
   for (int position = 0; position < std::ssize(classes.of_position); ++position) {
     if (const int number = classes.of_position[position]) result[number - 1].push_back(position);
@@ -75,24 +97,49 @@ Members members(const std::vector<ConvolutionAxis>& axes, bool transposed = fals
 }
 
 TEST(EdgeClasses, MatchWorkedExamples) {
-  const ConvolutionAxis same{4, 4, 3, 1, 1, 1};
-  EXPECT_EQ(members({same, same}),
-            (Members{{0}, {1, 2}, {3}, {4, 8}, {7, 11}, {12}, {13, 14}, {15}}));
-  const ConvolutionAxis halving{8, 4, 3, 2};
-  EXPECT_EQ(members({halving, halving}), (Members{{3, 7, 11}, {12, 13, 14}, {15}}));
-  EXPECT_EQ(members({halving, halving}, true),
+  EXPECT_EQ(members({4, 4}, 3), (Members{{0}, {1, 2}, {3}, {4, 8}, {7, 11}, {12}, {13, 14}, {15}}));
+  EXPECT_EQ(members({8, 8}, 3, {.stride = {2}}), (Members{{3, 7, 11}, {12, 13, 14}, {15}}));
+  EXPECT_EQ(members({4, 4}, 3, {.stride = {2}, .transposed = true}),
             (Members{{0}, {1, 2, 3, 4, 5, 6, 7}, {8, 16, 24, 32, 40, 48, 56}}));
-  EXPECT_EQ(members({same, same, same}).size(), 26);
-  EXPECT_EQ(members({{8, 8, 3, 1, 2, 2}}), (Members{{0, 1}, {6, 7}}));
-  EXPECT_EQ(members({{6, 6, 4, 1, 1, 1}}), (Members{{0}, {4}, {5}}));
-  EXPECT_EQ(members({{6, 6, 4, 1, 1, 1}}, true), (Members{{0}, {1}, {5}}));
-  EXPECT_EQ(members({{5, 3, 3}}), Members{});
-  EXPECT_EQ(members({{5, 3, 3}}, true).size(), 4);
+  EXPECT_EQ(members({4, 4, 4}, 3).size(), 26);
+  EXPECT_EQ(members({3}, 3, {.padding = {0}, .transposed = true}).size(), 4);
+}
+
+TEST(EdgeClasses, SamePaddingCountsTheDilation) {
+  EXPECT_EQ(members({8}, 3, {.dilation = {2}}), (Members{{0, 1}, {6, 7}}));
+}
+
+TEST(EdgeClasses, MayBeNone) {
+  EXPECT_EQ(members({5}, 3, {.padding = {0}}), Members{});
+  EXPECT_EQ(members({5, 5}, 1), Members{});
 }
 
 TEST(EdgeClasses, PositionsThatLoseEveryTapShareAClass) {
-  const ConvolutionAxis padded{1, 3, 1, 1, 1, 1};
-  EXPECT_EQ(members({padded, padded}), (Members{{0, 1, 2, 3, 5, 6, 7, 8}}));
+  EXPECT_EQ(members({1, 1}, 1, {.padding = {1}}), (Members{{0, 1, 2, 3, 5, 6, 7, 8}}));
+}
+
+TEST(EdgeClasses, TheCacheTellsATransposedConvolutionApart) {
+  EXPECT_EQ(members({6}, 4), (Members{{0}, {4}, {5}}));
+  EXPECT_EQ(members({6}, 4, {.transposed = true}), (Members{{0}, {1}, {5}}));
+  const Geometry geometry = Geometry::of({6}, {4}, {});
+  EXPECT_EQ(EdgeClasses::of(geometry), EdgeClasses::of(geometry));
+}
+
+TEST(BoundedCache, ForgetsPastItsBudgetAndServesManyThreads) {
+  BoundedCache<int, EdgeClasses> cache(10000);
+  const auto get = [&](int key) {
+    return cache.get(key, [key] { return EdgeClasses{key, std::vector<std::int32_t>(500)}; });
+  };
+  const std::weak_ptr<const EdgeClasses> first = get(-1);
+  EXPECT_FALSE(first.expired());
+  std::vector<std::jthread> threads(3);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int n = 0; n < 500; ++n) EXPECT_EQ(get(n / 3 % 7)->count, n / 3 % 7);
+    });
+  }
+  threads.clear();
+  EXPECT_TRUE(first.expired());
 }
 
 }  // namespace

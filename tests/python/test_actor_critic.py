@@ -42,6 +42,14 @@ def test_only_a_recurrent_policy_solves_the_memory_task(trainer, tmp_path):
     assert mean_return("recall", recurrent) == 1
 
 
+def test_the_sparse_lstm_solves_the_memory_task(tmp_path):
+    settings = {"hidden": 48, "horizon": 16, "until_return": 0.99, "density": 0.7}
+    result = train(
+        ppo, "recall", tmp_path, 2_000_000, recurrent=True, memory="sparse-lstm", **settings
+    )
+    assert mean_return("recall", result) == 1
+
+
 @BOTH
 def test_masked_multi_part_and_continuous_actions_are_learnt(trainer, tmp_path):
     result = train(trainer, "aim", tmp_path, 3_000_000, until_return=23)

@@ -4,14 +4,16 @@ import shutil
 import signal
 
 import pytest
+import safetensors.torch
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch import nn
 
 import elf
-from elf import alphazero
+from elf import alphazero, ppo
 from elf.muon import Muon
 from elf.nn import BlockSparseConv2d
+from elf.nn.pruning import sparse_layers
 from elf.run_folder import RunFolder
 
 SMALL = alphazero.Config(
@@ -58,6 +60,39 @@ def test_a_resumed_run_starts_from_exactly_what_was_saved(tmp_path):
     assert set(saved.tensors) == {"network", "muon", "adam", "replay"}
     torch.testing.assert_close(checkpoint().tensors, saved.tensors, rtol=0, atol=0)
     assert checkpoint().counters == saved.counters
+
+
+@pytest.mark.parametrize("trainer", [alphazero, ppo])
+def test_a_run_prunes_gradually_and_resumes(trainer, tmp_path):
+    config = small(tmp_path, channels=64, edge_bias=True)
+    if trainer is ppo:
+        config = ppo.Config("cartpole", out=tmp_path, quiet=True)
+    config = dataclasses.replace(config, minutes=0.05, prune_to=0.25)
+    first = trainer.train(config)
+    tensors = safetensors.torch.load_file(first.model)
+    hidden = [name for name in tensors if name.endswith("layout") and "head" not in name]
+    assert [tensors[name].sum() for name in hidden] == [4, 4]
+    assert elf.load(first.model).report().compiled_share == 1
+    logs = EventAccumulator(str(tmp_path / "logs")).Reload()
+    assert 0.25 < logs.Scalars("density")[0].value < 1
+
+    while trainer.train(dataclasses.replace(config, minutes=0.01)).steps == first.steps:
+        pass
+    resumed = safetensors.torch.load_file(first.model)
+    assert all(torch.equal(resumed[name], tensors[name]) for name in hidden)
+    with pytest.raises(elf.Error, match="another network"):
+        trainer.train(dataclasses.replace(config, prune_to=None))
+
+
+def test_compaction_carries_the_flat_optimiser_state_over():
+    learner = ppo.Learner(ppo.Config("cartpole", prune_to=0.5), None)
+    (flat,) = learner.optimisers["adam"].param_groups[0]["params"]
+    learner.optimisers["adam"].state[flat] = {"exp_avg": flat.detach().clone()}
+    elf.nn.prune(learner.network, 0.5)
+    learner.compact(sparse_layers(learner.network))
+    ((smaller, state),) = learner.optimisers["adam"].state.items()
+    assert len(smaller) == len(flat) - 64 * 64
+    assert torch.equal(state["exp_avg"], smaller)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

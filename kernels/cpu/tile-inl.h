@@ -1,0 +1,127 @@
+// The register tile of every product. Highway includes this file once for each instruction set.
+#if defined(ELF_TILE_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef ELF_TILE_INL
+#undef ELF_TILE_INL
+#else
+#define ELF_TILE_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/cpu/targets.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace elf::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <int Width>
+constexpr int kVectorsIn = Width / hn::MaxLanes(hn::CappedTag<float, Width>());
+
+// Twelve sums hide the latency of two multiply-add units and leave registers for the operands.
+// With one vector a row, eight rows are as many as fit one set of the cache.
+template <int Width>
+constexpr int kMaxRows = std::clamp(12 / kVectorsIn<Width>, 1, 8);
+
+// Rows × Width sums, held in registers.
+template <int Rows, int Width>
+class Tile {
+ public:
+  HWY_INLINE void clear() {
+    ELF_UNROLL for (int n = 0; n < Rows * kVectors; ++n) sums_[n] = hn::Zero(D());
+  }
+
+  HWY_INLINE void fill_rows(const float* row) {
+    ELF_UNROLL for (int n = 0; n < Rows * kVectors; ++n) {
+      sums_[n] = hn::LoadU(D(), row + n % kVectors * kLanes);
+    }
+  }
+
+  // Adds the outer product of column(0), column(1), ... and a row.
+  template <class Column>
+  HWY_INLINE void add_outer(const Column& column, const float* row) {
+    hn::Vec<D> right[kVectors];
+    ELF_UNROLL for (int v = 0; v < kVectors; ++v) right[v] = hn::LoadU(D(), row + v * kLanes);
+    ELF_UNROLL for (int r = 0; r < Rows; ++r) {
+      const auto left = hn::Set(D(), column(r));
+      ELF_UNROLL for (int v = 0; v < kVectors; ++v) {
+        sums_[r * kVectors + v] = hn::MulAdd(left, right[v], sums_[r * kVectors + v]);
+      }
+    }
+  }
+
+  // row(r) is where row r goes.
+  template <class Row>
+  HWY_INLINE void store(const Row& row, bool add) const {
+    add ? store<true>(row) : store<false>(row);
+  }
+
+  template <bool Add, class Row>
+  HWY_INLINE void store(const Row& row) const {
+    ELF_UNROLL for (int r = 0; r < Rows; ++r) {
+      float* to = row(r);
+      ELF_UNROLL for (int v = 0; v < kVectors; ++v, to += kLanes) {
+        const auto sum = sums_[r * kVectors + v];
+        hn::StoreU(Add ? hn::Add(hn::LoadU(D(), to), sum) : sum, D(), to);
+      }
+    }
+  }
+
+ private:
+  using D = hn::CappedTag<float, Width>;
+  static constexpr int kVectors = kVectorsIn<Width>;
+  static constexpr std::int64_t kLanes = Width / kVectors;
+  hn::Vec<D> sums_[Rows * kVectors];
+};
+
+// Runs `job.run<Rows>(first_row)` over `count` rows, in `tiles` tiles of nearly equal height: a
+// short last tile would be bound by latency.
+template <int Rows, class Job>
+HWY_INLINE void run_tiles(const Job& job, int first, int count, int tiles) {
+  for (; count > (Rows - 1) * tiles; first += Rows, count -= Rows, --tiles) {
+    job.template run<Rows>(first);
+  }
+  if constexpr (Rows > 1) {
+    if (count > 0) run_tiles<Rows - 1>(job, first, count, tiles);
+  }
+}
+
+template <int Width, class Job>
+HWY_INLINE void for_each_tile(const Job& job, int rows) {
+  constexpr int kRows = kMaxRows<Width>;
+  run_tiles<kRows>(job, 0, rows, (rows + kRows - 1) / kRows);
+}
+
+// `Width` columns of a dense product, with any strides.
+template <int Width>
+struct DenseJob {
+  const float* a;
+  std::int64_t a_row_stride;
+  std::int64_t a_depth_stride;
+  const float* b;
+  std::int64_t b_stride;
+  std::int64_t depth;
+  float* out;
+  std::int64_t out_stride;
+  bool add;
+
+  template <int Rows>
+  HWY_INLINE void run(int row) const {
+    Tile<Rows, Width> tile;
+    tile.clear();
+    const float* column = a + row * a_row_stride;
+    for (std::int64_t n = 0; n < depth; ++n) {
+      tile.add_outer([&](int r) { return column[n * a_depth_stride + r * a_row_stride]; },
+                     b + n * b_stride);
+    }
+    tile.store([&](int r) { return out + (row + r) * out_stride; }, add);
+  }
+};
+
+}  // namespace elf::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
