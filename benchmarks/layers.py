@@ -159,11 +159,15 @@ def threads(_: Options) -> None:
 
     layout = elf.nn.layouts.barabasi_albert(128, 5, seed=0)
     layer = elf.nn.BlockSparseLinear(4096, 4096, False, block=32, layout=layout)
-    print_header("Batch", "Forward", "Input gradient", "Weight gradient")
+    # A shared host may not give two whole cores, which the dense product shows.
+    control = functools.partial(torch.mm, *torch.randn(2, 512, 512))
+    print_header("Batch", "Forward", "Input gradient", "Weight gradient", "Dense 512³, meanwhile")
     for batch in (1, 16, 64, 256, 1024):
-        calls = passes(layer, torch.randn(batch, 4096))
-        pairs = [median_seconds([functools.partial(on, n, call) for n in (1, 2)]) for call in calls]
-        print_row([batch, *(f"{one / two:.2f}×" for one, two in pairs)])
+        calls = [*passes(layer, torch.randn(batch, 4096)), control]
+        times = median_seconds(
+            [functools.partial(on, n, call) for call in calls for n in (1, 2)], 25
+        )
+        print_row([batch, *(f"{times[n] / times[n + 1]:.2f}×" for n in range(0, len(times), 2))])
 
 
 def main(options: Options) -> None:

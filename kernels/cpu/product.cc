@@ -60,9 +60,6 @@ struct Strip {
 // Runs `Strips` strips side by side.
 template <int Width, int Strips, class Source>
 struct StripJob {
-  // Measured: wider tiles gain nothing from unrolling, and lose up to a tenth.
-  static constexpr int kUnrolled = Width == 8 ? 8 : 1;
-
   template <int Rows>
   HWY_INLINE void run(int row) const {
     Tile<Rows, Width> tiles[Strips];
@@ -100,18 +97,23 @@ struct StripJob {
           at[s] = own[s].cells[n].input * block + tap.offset * source.x_stride;
           w[s] = own[s].weights + (n * source.taps + tap.index) * block * block;
         }
-        for (const int64_t end = at[0] + block; at[0] != end;) {
-          ELF_UNROLL for (int i = 0; i < kUnrolled; ++i) {
-            ELF_UNROLL for (int s = 0; s < Count; ++s) {
-              tiles[s].add_outer([&](int r) { return inputs[r][at[s] + i]; }, w[s]);
-              w[s] += block;
-            }
-            if (Strips == 1 && i % (16 / Width) == 0) {
-              hwy::Prefetch(ahead);
-              ahead += 16 / Width * Rows * fetch_per_row;
-            }
+        const auto step = [&](int64_t i) HWY_ATTR {
+          for (int s = 0; s < Count; ++s) {
+            tiles[s].add_outer([&](int r) { return inputs[r][at[s] + i]; }, w[s]);
+            w[s] += block;
           }
-          ELF_UNROLL for (int s = 0; s < Count; ++s) at[s] += kUnrolled;
+          if (Strips > 1 || i % (16 / Width) != 0) return;
+          hwy::Prefetch(ahead);
+          ahead += 16 / Width * Rows * fetch_per_row;
+        };
+        // Unrolling helps a small tile, and costs a full one up to a tenth.
+        constexpr int kSteps = Width == 8 || Rows <= 4 ? 8 : 1;
+        ELF_NO_UNROLL for (const int64_t end = at[0] + block; at[0] != end;) {
+          step(0);
+          if constexpr (kSteps > 1) {
+            ELF_UNROLL for (int i = 1; i < kSteps; ++i) step(i);
+          }
+          for (int64_t& place : at) place += kSteps;
         }
       }
     }

@@ -7,3 +7,4 @@
 
 // Unrolls the next loop whole, so that arrays of vectors stay in registers.
 #define ELF_UNROLL _Pragma("GCC unroll 16")
+#define ELF_NO_UNROLL _Pragma("GCC unroll 1")
