@@ -59,7 +59,7 @@ elf_layer(elf_games SOURCES games/*/*.cc)
 elf_layer(elf_collectors SOURCES collectors/*.cc USES Boost::headers)
 elf_layer(elf_selfplay SOURCES selfplay/*.cc USES nlohmann_json::nlohmann_json)
 elf_layer(elf_kernels SOURCES kernels/*.cc kernels/cpu/*.cc USES hwy::hwy)
-elf_layer(elf_models SOURCES models/*.cc USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+elf_layer(elf_models SOURCES models/*.cc models/compiler/*.cc USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 add_subdirectory(cli)
 if(ELF_PYTHON)

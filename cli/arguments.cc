@@ -71,6 +71,10 @@ template void Arguments::option(const std::string&, float&, const std::string&);
 template void Arguments::required(const std::string&, std::string&, const std::string&);
 template void Arguments::required(const std::string&, int&, const std::string&);
 
+void Arguments::flag(const std::string& name, bool& target, const std::string& help) {
+  app_->add_flag(name, target, help);
+}
+
 void Arguments::game(std::string& target) {
   required("GAME", target, "NAME or NAME:key=value,...; see `elf games`");
 }

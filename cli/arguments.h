@@ -29,6 +29,8 @@ class Arguments {
   template <class T>
   void required(const std::string& name, T& target, const std::string& help);
 
+  void flag(const std::string& name, bool& target, const std::string& help);
+
   void game(std::string& target);
   void model(std::string& target);
   void device();

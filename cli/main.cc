@@ -20,6 +20,7 @@ constexpr std::array kCommands = {
     Command{"analyze", "Search each position on stdin and print a JSON object", analyze_command},
     Command{"match", "Play two players against each other and estimate the Elo gap", match_command},
     Command{"bench", "Time a game alone, behind the collectors and with a model", bench_command},
+    Command{"inspect", "Show how a model file compiles, and what it costs", inspect_command},
     Command{"perft", "Count the move sequences of a given length", perft_command},
     Command{"games", "List the games and their options", games_command},
     Command{"new-game", "Write a small game to start your own from", new_game_command},

@@ -12,6 +12,8 @@ namespace elf {
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::string lower_case(std::string_view text);
+// With a question mark for each control character, which could break a line or steer a terminal.
+std::string printable(std::string text);
 std::string_view trim(std::string_view text);
 
 // The trimmed, non-empty pieces between any of the `separators`.

@@ -48,11 +48,8 @@ Layout::Layout(std::vector<Cell> cells, int input_blocks, int output_blocks, int
   cut_segments();
 }
 
-Layout Layout::covering(int inputs, int outputs) {
-  const int block = padded(inputs) % 16 == 0 && padded(outputs) % 16 == 0 ? 16 : 8;
-  const std::int64_t rows = padded(inputs) / block;
-  const std::int64_t columns = padded(outputs) / block;
-  return {std::vector<std::uint8_t>(rows * columns, 1), rows, columns, block};
+Layout Layout::widened(std::int64_t inputs, std::int64_t outputs) const {
+  return {cells_, static_cast<int>(inputs / block_), static_cast<int>(outputs / block_), block_};
 }
 
 void Layout::cut_segments() {

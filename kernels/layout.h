@@ -29,19 +29,12 @@ class Layout {
     bool operator==(const Segment&) const = default;
   };
 
-  static constexpr int kSmallestBlock = 8;
   static constexpr int kMaxSide = 65535;
   static constexpr int kMaxCells = 1 << 28;
 
   // `grid` is row-major, input blocks by output blocks. `block` is 8, 16, 32 or 64.
   Layout(std::span<const std::uint8_t> grid, std::int64_t input_blocks, std::int64_t output_blocks,
          std::int64_t block);
-
-  // The full layout that covers a dense matrix, with both sides padded.
-  static Layout covering(int inputs, int outputs);
-  static constexpr int padded(int channels) {
-    return (channels + kSmallestBlock - 1) / kSmallestBlock * kSmallestBlock;
-  }
 
   int block() const { return block_; }
   int inputs() const { return input_blocks_ * block_; }
@@ -57,6 +50,8 @@ class Layout {
   Layout transposed() const;
   std::vector<int> blocks_by_input() const;
 
+  // The same blocks among more channels, which are multiples of the block.
+  Layout widened(std::int64_t inputs, std::int64_t outputs) const;
   // The layout of the given blocks, in rising order.
   Layout keeping(std::span<const int> blocks) const;
 

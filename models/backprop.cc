@@ -6,7 +6,7 @@
 #include "elf_core/error.h"
 #include "kernels/cpu/elementwise.h"
 #include "kernels/cpu/vector_products.h"
-#include "models/lower.h"
+#include "models/compiler/lower.h"
 
 namespace elf {
 namespace {
@@ -27,11 +27,6 @@ void for_each_group(int64_t rows, const Visit& visit) {
   }
 }
 
-const std::string* weight_name(const Graph::Argument& argument) {
-  const auto* reference = std::get_if<Graph::WeightRef>(std::get_if<Graph::Item>(&argument));
-  return reference != nullptr ? &reference->name : nullptr;
-}
-
 void add_scaled(const float* from, float factor, float* to, int features, int lanes) {
   for (int64_t start = 0; start < int64_t{features} * kGroupRows; start += kGroupRows) {
     for (int64_t at = start; at < start + lanes; ++at) to[at] += factor * from[at];
@@ -41,36 +36,56 @@ void add_scaled(const float* from, float factor, float* to, int features, int la
 }  // namespace
 
 Backprop::Backprop(const Model& model, const std::map<std::string, Parameter>& parameters)
-    : graph_(model.graph()), places_(graph_.values.size()) {
-  for (int input = 0; input < graph_.inputs; ++input) place(input, false);
-  for (const Graph::Operation& operation : graph_.operations) {
-    const auto lowered = lower(graph_, operation, model.file().weights);
-    const Step* step = std::get_if<Step>(&lowered);
-    if (step == nullptr) fail("{}: {}", operation.op, std::get<std::string>(lowered));
-    if (step->has_weights()) {
-      nodes_.push_back(layer(operation, *step, parameters));
+    : graph_(model.graph()) {
+  const Lowered lowered = lower(graph_, model.file().weights);
+  shapes_ = lowered.shapes;
+  places_.resize(shapes_.size());
+  for (const Value& input : graph_.input_values()) {
+    require(input.has_rows_first(), "'{}' does not have its rows first", input.name);
+  }
+  for (const Graph::End& input : graph_.inputs) place(input.value, false);
+  for (const int index : graph_.needed_operations()) {
+    const Graph::Operation& operation = graph_.operations[index];
+    const auto& [steps, reads, refusal] = lowered.operations[index];
+    require(refusal.empty(), "{}: {}", operation.op, refusal);
+    require(graph_.values[operation.outputs[0]].has_rows_first(), "{} moves the batch",
+            operation.op);
+    if (operation.op.ends_with("linear.default")) {
+      nodes_.push_back(layer(operation, steps[0], parameters));
       continue;
     }
     for (const auto& [name, argument] : operation.arguments) {
-      require(weight_name(argument) == nullptr, "{} has weights", operation.op);
+      require(operation.weight_name(name) == nullptr, "{} has weights", operation.op);
     }
-    Node node{.input = places_[step->input], .output = {}, .activation = step->activation};
-    if (step->residual) node.other = places_[*step->residual];
-    if (step->affine) node.factor = step->affine->gain[0];
-    if (!node.other && !step->affine && node.activation == cpu::Activation::kNone) {
-      places_[step->output] = node.input;  // A copy or a reshape.
-      continue;
-    }
-    node.output = place(step->output,
-                        node.input.needs_gradient || (node.other && node.other->needs_gradient));
-    nodes_.push_back(std::move(node));
+    for (const Step& step : steps) add_step(step);
   }
   gradients_.reserve(features_ * kGroupRows);
 }
 
+void Backprop::add_step(const Step& step) {
+  const auto* shuffle = step.as<Step::Shuffle>();
+  if (shuffle != nullptr && shuffle->indices.empty()) {
+    places_[step.output] = places_[step.inputs[0]];
+    return;
+  }
+  const auto* scale = step.as<Step::Scale>();
+  const auto* binary = step.as<cpu::Binary>();
+  const bool scales =
+      scale != nullptr && scale->gain.values.size() == 1 && scale->bias.values == std::vector{0.0F};
+  const bool adds = binary != nullptr && binary->kind == cpu::Binary::Kind::kAdd &&
+                    shapes_[step.inputs[0]] == shapes_[step.inputs[1]];
+  require(scales || adds || (step.activation && step.activation.has_gradient()),
+          "it is not a perceptron");
+  Node node{.input = places_[step.inputs[0]], .output = {}, .activation = step.activation};
+  if (adds) node.other = places_[step.inputs[1]];
+  if (scales) node.factor = scale->gain.values[0];
+  node.output =
+      place(step.output, node.input.needs_gradient || (node.other && node.other->needs_gradient));
+  nodes_.push_back(std::move(node));
+}
+
 Backprop::Place Backprop::place(int value, bool needs_gradient) {
-  require(graph_.values[value].is_batched(), "'{}' has no batch", graph_.values[value].name);
-  const auto features = static_cast<int>(element_count(graph_.values[value].row_shape()));
+  const auto features = static_cast<int>(element_count(shapes_[value]));
   places_[value] = {features_ * kGroupRows, features, needs_gradient};
   features_ += features;
   return places_[value];
@@ -79,46 +94,43 @@ Backprop::Place Backprop::place(int value, bool needs_gradient) {
 Backprop::Node Backprop::layer(const Graph::Operation& operation, const Step& step,
                                const std::map<std::string, Parameter>& parameters) {
   const auto parameter = [&](const char* argument, int64_t size) -> Parameter {
-    const auto given = operation.arguments.find(argument);
-    if (given == operation.arguments.end() || weight_name(given->second) == nullptr) return {};
-    const auto found = parameters.find(*weight_name(given->second));
-    require(found != parameters.end() && found->second.size == size, "'{}' is not trained",
-            *weight_name(given->second));
+    const std::string* name = operation.weight_name(argument);
+    if (name == nullptr) return {};
+    const auto found = parameters.find(*name);
+    require(found != parameters.end() && found->second.size == size, "'{}' is not trained", *name);
     return found->second;
   };
-  require(graph_.values[step.input].shape.size() == 2, "{} is a convolution", operation.op);
-  Node node{places_[step.input], place(step.output, true), true};
+  const auto* product = step.as<Step::Product>();
+  require(product != nullptr && !product->filters->gates && shapes_[step.output].size() == 2,
+          "{} has gates, or more than two axes", operation.op);
+  const Filters& filters = *product->filters;
+  Node node{places_[step.inputs[0]], place(operation.outputs[0], true), true};
   const int inputs = node.input.features;
   const int outputs = node.output.features;
-  int64_t weights = 0;
-  if (step.layout && operation.arguments.contains("layout")) {
-    const int block = step.layout->block();
-    for (const Layout::Cell& cell : step.layout->cells()) {
-      node.blocks.push_back(
-          {cell.input * block, cell.output * block, block, block, weights, block, 1});
-      weights += int64_t{block} * block;
+  if (filters.layout) {
+    const int block = filters.layout->block();
+    for (const Layout::Cell& cell : filters.layout->cells()) {
+      node.blocks.push_back({cell.input * block, cell.output * block, block, block,
+                             std::ssize(node.blocks) * block * block, block, 1});
     }
   } else {
     node.blocks = {{0, 0, inputs, outputs, 0, 1, inputs}};
-    weights = int64_t{inputs} * outputs;
   }
-  node.weight = parameter("weight", weights);
+  node.weight = parameter("weight", filters.weight.size());
   node.bias = parameter("bias", outputs);
   return node;
 }
 
 std::vector<Tensor> Backprop::forward(std::span<const Tensor> inputs) {
-  require(std::ssize(inputs) == graph_.inputs && !inputs[0].shape.empty(),
-          "the network takes {} batched input(s)", graph_.inputs);
-  const int64_t rows = inputs[0].shape[0];
+  const int64_t rows = batch_of(graph_.input_values(), inputs);
   std::vector<Tensor> floats;
+  floats.reserve(inputs.size());
   for (const Tensor& input : inputs) {
-    graph_.values[floats.size()].check(input, rows);
     floats.push_back(input.dtype == DType::kFloat32 ? input : input.converted(DType::kFloat32));
   }
   std::vector<Tensor> outputs;
   outputs.reserve(graph_.outputs.size());
-  for (const Graph::Output& output : graph_.outputs) {
+  for (const Graph::End& output : graph_.outputs) {
     outputs.push_back(Tensor::empty(DType::kFloat32, {rows, places_[output.value].features}));
   }
   rows_ = rows;
@@ -127,7 +139,7 @@ std::vector<Tensor> Backprop::forward(std::span<const Tensor> inputs) {
     float* values = values_.data() + group * features_ * kGroupRows;
     // Spare lanes must be finite, since their zero gradients are multiplied by them.
     if (count < kGroupRows) std::fill_n(values, features_ * kGroupRows, 0.0F);
-    for (int input = 0; input < graph_.inputs; ++input) {
+    for (std::size_t input = 0; input < floats.size(); ++input) {
       const Place& to = places_[input];
       cpu::transpose(floats[input].data<float>() + first * to.features, to.features, count,
                      to.features, values + to.first, kGroupRows);
@@ -171,7 +183,7 @@ void Backprop::run(const Node& node, float* values, int lanes) const {
   const float* x = values + node.input.first;
   float* y = values + node.output.first;
   const int features = node.output.features;
-  if (node.activation != cpu::Activation::kNone) {
+  if (node.activation) {
     cpu::activate(node.activation, x, y, int64_t{features} * kGroupRows);
     return;
   }
@@ -196,7 +208,7 @@ void Backprop::run_backward(const Node& node, const float* values, float* gradie
   const float* dy = gradients + node.output.first;
   float* dx = gradients + node.input.first;
   const int features = node.output.features;
-  if (node.activation != cpu::Activation::kNone) {
+  if (node.activation) {
     cpu::add_activation_gradient(node.activation, x, values + node.output.first, dy, dx,
                                  int64_t{features} * kGroupRows);
     return;

@@ -64,6 +64,7 @@ class Backprop {
     cpu::Activation activation{};
   };
 
+  void add_step(const Step& step);
   Place place(int value, bool needs_gradient);
   Node layer(const Graph::Operation& operation, const Step& step,
              const std::map<std::string, Parameter>& parameters);
@@ -71,7 +72,8 @@ class Backprop {
   void run_backward(const Node& node, const float* values, float* gradients, int lanes) const;
 
   Graph graph_;
-  std::vector<Place> places_;  // By value.
+  std::vector<Shape> shapes_;  // By value, as are the places.
+  std::vector<Place> places_;
   std::int64_t features_ = 0;
   std::vector<Node> nodes_;
   std::int64_t rows_ = 0;

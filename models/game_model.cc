@@ -14,70 +14,98 @@ constexpr std::array<std::string_view, 3> kOutputs = {"policy", "value", "state"
 // Where one of kOutputs stands among the graph's.
 std::size_t output_for(const Graph& graph, std::size_t role) {
   const std::size_t index =
-      graph.returns == "dict"
-          ? std::ranges::find(graph.outputs, kOutputs[role], &Graph::Output::name) -
-                graph.outputs.begin()
-          : role;
+      graph.outputs[0].key.empty()
+          ? role
+          : std::ranges::find(graph.outputs, kOutputs[role], &Graph::End::key) -
+                graph.outputs.begin();
   require(index < graph.outputs.size(), "the model has no '{}' output", kOutputs[role]);
   return index;
 }
 
-// Returns the shape of its state.
-std::optional<Shape> check_fit(const GameType& type, const Model& model) {
-  const std::string& game = model.file().game;
-  require(game.empty() || game == type.name(), "the model was made for {}, not for {}", game,
+// The observation that an input takes: by its key if it is in a dict, and otherwise by its place.
+std::size_t observation_for(const Graph::End& input, const GameType& type) {
+  if (input.key.empty()) return input.value;
+  const std::vector<TensorSpec>& specs = type.spec().observations;
+  const auto found = std::ranges::find(specs, input.key, &TensorSpec::name);
+  require(found != specs.end(), "the model takes '{}', which {} does not give", input.key,
           type.name());
-  const Graph& graph = model.graph();
-  const auto& observations = type.spec().observations;
-  const bool recurrent = graph.inputs == std::ssize(observations) + 1;
-  require(recurrent || graph.inputs == std::ssize(observations),
-          "the model takes {} input(s), but {} gives {}", graph.inputs, type.name(),
-          observations.size());
-  for (std::size_t input = 0; input < observations.size(); ++input) {
-    const Shape shape = graph.values[input].row_shape();
-    require(shape == observations[input].shape, "the model takes rows of {}, but {} gives {}",
-            shape_text(shape), type.name(), shape_text(observations[input].shape));
-  }
-  std::vector<std::int64_t> sizes = {ActionDistribution(type.spec()).size(), 1};
-  std::optional<Shape> state;
-  if (recurrent) {
-    sizes.push_back(element_count(state.emplace(graph.values[graph.inputs - 1].row_shape())));
-  }
-  for (std::size_t role = 0; role < sizes.size(); ++role) {
-    const Graph::Value& output = graph.values[graph.outputs[output_for(graph, role)].value];
-    require(output.is_batched() && output.dtype == DType::kFloat32 &&
-                element_count(output.row_shape()) == sizes[role],
-            "for {}, the model's {} must be {} float32 a row", type.name(), kOutputs[role],
-            sizes[role]);
-  }
-  return state;
+  return found - specs.begin();
+}
+
+Shape row_shape(const Value& value) {
+  require(value.has_rows_first(), "to play, '{}' must have the batch as its first axis",
+          value.name);
+  return {value.shape.begin() + 1, value.shape.end()};
 }
 
 }  // namespace
 
+struct GameModel::Fitted {
+  Fitted(const GameType& type, std::shared_ptr<const Model> given) : model(std::move(given)) {
+    const std::string& game = model->file().game;
+    require(game.empty() || game == type.name(), "the model was made for {}, not for {}", game,
+            type.name());
+    const Graph& graph = model->graph();
+    const auto& observations = type.spec().observations;
+    const bool recurrent = graph.inputs.size() == observations.size() + 1;
+    require(recurrent || graph.inputs.size() == observations.size(),
+            "the model takes {} input(s), but {} gives {}", graph.inputs.size(), type.name(),
+            observations.size());
+    for (std::size_t input = 0; input < observations.size(); ++input) {
+      const Shape shape = row_shape(graph.values[input]);
+      const Shape& observed =
+          observations[keys.emplace_back(observation_for(graph.inputs[input], type))].shape;
+      require(shape == observed, "the model takes rows of {}, but {} gives {}", shape_text(shape),
+              type.name(), shape_text(observed));
+    }
+    std::vector<std::int64_t> sizes = {ActionDistribution(type.spec()).size(), 1};
+    if (recurrent) {
+      keys.push_back(observations.size());
+      sizes.push_back(element_count(state.emplace(row_shape(graph.values[observations.size()]))));
+    }
+    for (std::size_t role = 0; role < sizes.size(); ++role) {
+      const Value& output =
+          graph.values[graph.outputs[outputs.emplace_back(output_for(graph, role))].value];
+      require(output.has_rows_first() && output.dtype == DType::kFloat32 &&
+                  output.row_size() == sizes[role],
+              "for {}, the model's {} must be {} float32 a row", type.name(), kOutputs[role],
+              sizes[role]);
+    }
+  }
+
+  std::shared_ptr<const Model> model;
+  std::vector<std::size_t> keys;     // Of the batch, by input.
+  std::vector<std::size_t> outputs;  // By role.
+  std::optional<Shape> state;
+};
+
 GameModel::GameModel(GameType type, std::shared_ptr<const Model> model)
-    : type_(std::move(type)), state_shape_(check_fit(type_, *model)), model_(std::move(model)) {}
+    : type_(std::move(type)),
+      fitted_(std::make_shared<Fitted>(type_, std::move(model))),
+      state_shape_(fitted_->state) {}
 
 void GameModel::set(std::shared_ptr<const Model> model) {
-  require(check_fit(type_, *model) == state_shape_, "the new model has another state than the old");
+  auto fitted = std::make_shared<const Fitted>(type_, std::move(model));
+  require(fitted->state == state_shape_, "the new model has another state than the old");
   const std::scoped_lock lock(mutex_);
-  model_.swap(model);
+  fitted_.swap(fitted);
 }
 
-GameModel::Outputs GameModel::run(const Batch& batch) const {
+void GameModel::run(const Batch& batch, const Outputs& outputs) const {
   std::unique_lock lock(mutex_);
-  const std::shared_ptr<const Model> model = model_;
+  const std::shared_ptr<const Fitted> fitted = fitted_;
   lock.unlock();
-  const Graph& graph = model->graph();
-  std::vector<Tensor> inputs;
-  for (int input = 0; input < graph.inputs; ++input) {
-    const Tensor rows = batch.inputs.tensors()[input].first_rows(batch.rows);
-    const DType dtype = graph.values[input].dtype.value_or(rows.dtype);
-    inputs.push_back(dtype == rows.dtype ? rows : rows.converted(dtype));
+  thread_local std::vector<Rows> inputs;
+  thread_local std::vector<Rows> results;
+  inputs.clear();
+  for (const std::size_t key : fitted->keys)
+    inputs.push_back(Rows::of(batch.inputs.tensors()[key], batch.rows));
+  results.assign(fitted->model->graph().outputs.size(), {});
+  const std::array targets = {outputs.policy, outputs.value, outputs.state};
+  for (std::size_t role = 0; role < fitted->outputs.size(); ++role) {
+    results[fitted->outputs[role]] = {targets[role], DType::kFloat32, batch.rows};
   }
-  const std::vector<Tensor> outputs = model->run(inputs);
-  return {outputs[output_for(graph, 0)], outputs[output_for(graph, 1)],
-          state_shape_ ? outputs[output_for(graph, 2)] : Tensor{}};
+  fitted->model->run(inputs, results, batch.rows);
 }
 
 }  // namespace elf

@@ -16,10 +16,11 @@ namespace elf {
 // takes its state, last, and returns the next one third or as "state".
 class GameModel {
  public:
+  // Where the rows of the results go.
   struct Outputs {
-    Tensor policy;
-    Tensor value;
-    Tensor state;  // Empty unless it is recurrent.
+    float* policy;
+    float* value;
+    float* state = nullptr;  // If it is recurrent.
   };
 
   // Both throw if the model was made for another game, or does not fit this one.
@@ -30,14 +31,16 @@ class GameModel {
   // The row shape of the state, which `set` cannot change.
   const std::optional<Shape>& state_shape() const { return state_shape_; }
 
-  // The model's inputs are the first keys of the batch.
-  Outputs run(const Batch& batch) const;
+  // The model's inputs are the first keys of the batch, and are read in place.
+  void run(const Batch& batch, const Outputs& outputs) const;
 
  private:
+  struct Fitted;
+
   GameType type_;
-  std::optional<Shape> state_shape_;
   mutable std::mutex mutex_;
-  std::shared_ptr<const Model> model_;
+  std::shared_ptr<const Fitted> fitted_;
+  std::optional<Shape> state_shape_;
 };
 
 }  // namespace elf

@@ -1,45 +1,64 @@
 #include "models/graph.h"
 
 #include <algorithm>
+#include <ranges>
 
-#include "elf_core/text.h"
 #include "models/json.h"
 
 namespace elf {
 namespace {
 
 std::int64_t parse_size(const Json& size) {
-  if (size == "batch") return Graph::kBatch;
-  if (size.is_null()) return Graph::kVaries;
-  require(size.is_number_integer() && size.get<std::int64_t>() >= 0, "{} is not a size",
-          size.dump());
-  return size.get<std::int64_t>();
+  if (size == "batch") return Value::kBatch;
+  if (size.is_null()) return Value::kVaries;
+  const Json& number = size.is_object() ? size.at("batch") : size;
+  const std::int64_t least = size.is_object() ? 1 : 0;
+  require(number.is_number_integer() && number >= least && number <= Graph::kMaxElements,
+          "{} is not a size from 0 to {}", size.dump(), Graph::kMaxElements);
+  return number.get<std::int64_t>() * (size.is_object() ? Value::kBatch : 1);
 }
 
 class Parser {
  public:
   Graph parse(const Json& json) && {
     for (const Json& input : json.at("inputs")) {
-      const Graph::Value& value = graph_.values[define(input)];
-      require(value.is_batched(), "input '{}' must have the batch as its first axis", value.name);
-      ++graph_.inputs;
+      graph_.inputs.push_back({input.value("key", ""), define(input)});
+      const Value& value = graph_.values.back();
+      require(value.is_known() && std::ranges::count(value.shape, Value::kBatch) ==
+                                      (value.batch_axis() >= 0 ? 1 : 0),
+              "input '{}' must have fixed sizes, but for one that is the batch", value.name);
     }
-    require(graph_.inputs > 0, "it has no input");
+    require(!graph_.inputs.empty(), "it has no input");
     for (const Json& operation : json.at("operations")) add_operation(operation);
     for (const Json& output : json.at("outputs")) {
-      graph_.outputs.push_back({output.value("name", ""), find(output.at("value"))});
+      graph_.outputs.push_back({output.value("key", ""), find(output.at("value"))});
+      const Value& value = graph_.values[graph_.outputs.back().value];
+      require(value.dtype.has_value(), "output '{}' is not a tensor", value.name);
+      count(value.row_size());
     }
-    graph_.returns = json.at("returns").get<std::string>();
     require(!graph_.outputs.empty(), "it has no output");
     return std::move(graph_);
   }
 
  private:
+  void count(std::int64_t elements) {
+    require((total_ += elements) <= Graph::kMaxTotalElements,
+            "its values have more than {} elements a row in all", Graph::kMaxTotalElements);
+  }
+
   int define(const Json& json) {
-    Graph::Value value{json.at("name").get<std::string>(), std::nullopt, {}};
+    Value value{json.at("name").get<std::string>(), std::nullopt, {}};
     if (json.contains("dtype")) {
       value.dtype = parse_dtype(json.at("dtype").get<std::string>());
+      require(json.at("shape").size() <= Graph::kMaxAxes, "'{}' has more than {} axes", value.name,
+              Graph::kMaxAxes);
       for (const Json& size : json.at("shape")) value.shape.push_back(parse_size(size));
+      // An empty axis must not hide the others.
+      Shape sizes = value.shape_at(1);
+      std::ranges::replace(sizes, 0, 1);
+      require(element_count(sizes) <= Graph::kMaxElements, "'{}' has more than {} elements a row",
+              value.name, Graph::kMaxElements);
+      count(value.row_size());
     }
     const auto index = static_cast<int>(graph_.values.size());
     require(indices_.emplace(value.name, index).second, "'{}' is defined twice", value.name);
@@ -53,13 +72,13 @@ class Parser {
     return found->second;
   }
 
-  Graph::Item parse_item(const Json& json, std::vector<int>& inputs) const {
+  Graph::Item parse_item(const Json& json) const {
     if (json.is_null()) return std::monostate{};
     if (json.is_boolean()) return json.get<bool>();
     if (json.is_number_integer()) return json.get<std::int64_t>();
     if (json.is_number()) return json.get<double>();
     if (json.is_string()) return json.get<std::string>();
-    if (json.contains("value")) return Graph::ValueRef{inputs.emplace_back(find(json["value"]))};
+    if (json.contains("value")) return Graph::ValueRef{find(json["value"])};
     if (json.contains("weight")) return Graph::WeightRef{json["weight"].get<std::string>()};
     if (json.contains("dtype")) return parse_dtype(json["dtype"].get<std::string>());
     if (json.contains("batch")) return Graph::BatchSize{};
@@ -67,15 +86,13 @@ class Parser {
   }
 
   void add_operation(const Json& json) {
-    Graph::Operation operation{json.at("op").get<std::string>(), {}, {}, {}};
-    for (const auto& [name, argument] : json.at("arguments").items()) {
-      if (!argument.is_array()) {
-        operation.arguments.emplace(name, parse_item(argument, operation.inputs));
-        continue;
+    Graph::Operation operation{json.at("op").get<std::string>(), json.value("module", ""), {}, {}};
+    for (const auto& [name, given] : json.at("arguments").items()) {
+      Graph::Argument& argument = operation.arguments[name];
+      argument.is_list = given.is_array();
+      for (const Json& item : argument.is_list ? given : Json::array({given})) {
+        argument.items.push_back(parse_item(item));
       }
-      std::vector<Graph::Item> items;
-      for (const Json& item : argument) items.push_back(parse_item(item, operation.inputs));
-      operation.arguments.emplace(name, std::move(items));
     }
     for (const Json& output : json.at("outputs")) operation.outputs.push_back(define(output));
     require(!operation.outputs.empty(), "an operation {} has no output", operation.op);
@@ -84,27 +101,10 @@ class Parser {
 
   Graph graph_;
   std::map<std::string, int> indices_;
+  std::int64_t total_ = 0;
 };
 
 }  // namespace
-
-bool Graph::Value::is_batched() const {
-  return dtype && !shape.empty() && shape[0] == kBatch &&
-         std::all_of(shape.begin() + 1, shape.end(), [](std::int64_t size) { return size >= 0; });
-}
-
-void Graph::Value::check(const Tensor& tensor, std::int64_t rows) const {
-  const bool fits = std::ranges::equal(shape, tensor.shape, [rows](auto wanted, auto size) {
-    return wanted == kVaries || size == (wanted == kBatch ? rows : wanted);
-  });
-  if (fits && dtype == tensor.dtype) return;
-  std::vector<std::string> wanted;
-  for (const std::int64_t size : shape) {
-    wanted.push_back(size == kVaries ? "any" : std::to_string(size == kBatch ? rows : size));
-  }
-  fail("'{}' must be {} [{}], not {} {}", name, dtype ? dtype_name(*dtype) : "no tensor",
-       comma_list(wanted), dtype_name(tensor.dtype), shape_text(tensor.shape));
-}
 
 Graph Graph::parse(std::string_view json) {
   try {
@@ -114,6 +114,44 @@ Graph Graph::parse(std::string_view json) {
   } catch (const Json::exception& error) {
     fail("the graph is invalid: {:.200}", error.what());
   }
+}
+
+std::vector<int> Graph::Operation::inputs() const {
+  std::vector<int> values;
+  for (const auto& [name, argument] : arguments) {
+    for (const Item& item : argument.items) {
+      if (const auto* value = std::get_if<ValueRef>(&item)) values.push_back(value->index);
+    }
+  }
+  return values;
+}
+
+const std::string* Graph::Operation::weight_name(const std::string& argument) const {
+  const auto found = arguments.find(argument);
+  if (found == arguments.end() || found->second.is_list) return nullptr;
+  const auto* weight = std::get_if<WeightRef>(found->second.items.data());
+  return weight != nullptr ? &weight->name : nullptr;
+}
+
+std::vector<bool> Graph::needed_values() const {
+  std::vector<bool> needed(values.size());
+  for (const End& output : outputs) needed[output.value] = true;
+  for (const Operation& operation : std::views::reverse(operations)) {
+    if (std::ranges::none_of(operation.outputs, [&](int value) { return needed[value]; })) continue;
+    for (const int value : operation.inputs()) needed[value] = true;
+  }
+  return needed;
+}
+
+std::vector<int> Graph::needed_operations() const {
+  const std::vector<bool> needed = needed_values();
+  std::vector<int> indices;
+  for (int index = 0; index < std::ssize(operations); ++index) {
+    if (std::ranges::any_of(operations[index].outputs, [&](int value) { return needed[value]; })) {
+      indices.push_back(index);
+    }
+  }
+  return indices;
 }
 
 }  // namespace elf

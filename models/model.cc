@@ -1,160 +1,164 @@
 #include "models/model.h"
 
 #include <algorithm>
-#include <set>
-#include <utility>
 
+#include "collectors/counters.h"
+#include "collectors/event_loop.h"
 #include "elf_core/error.h"
-#include "elf_core/thread_pool.h"
-#include "models/interpreter.h"
-#include "models/partition.h"
-#include "models/plan.h"
+#include "elf_core/text.h"
+#include "models/self_check.h"
 
 namespace elf {
 namespace {
 
-// Threads take shards of whole groups, several each so that a slow thread holds up no other.
-void run_sharded(const Plan& plan, std::span<const Tensor> values, std::int64_t rows,
-                 ThreadPool* pool) {
-  if (pool == nullptr || pool->threads() == 1) {
-    plan.run(values, 0, rows);
-    return;
+void require_all_compiled(const Report& report) {
+  std::vector<std::string> left;
+  for (std::size_t index = 0; index < report.segments.size(); ++index) {
+    for (const auto& [name, op, module, reason] : report.segments[index].operations) {
+      if (!reason.empty())
+        left.push_back(fmt::format("'{}' ({}) in segment {}: {}", name, op, index + 1, reason));
+    }
   }
-  constexpr std::int64_t kShardsPerThread = 4;
-  const std::int64_t per_thread = rows / (std::int64_t{pool->threads()} * plan.group());
-  const std::int64_t shards =
-      std::min(rows, pool->threads() * std::clamp<std::int64_t>(per_thread, 1, kShardsPerThread));
-  pool->for_each(shards, [&](std::int64_t shard) {
-    plan.run(values, rows * shard / shards, rows * (shard + 1) / shards);
-  });
+  require(left.empty(), "{} operation(s) are not compiled: {:.4000}", left.size(),
+          comma_list(left));
+}
+
+// The names of the weights with one entry for each block of a layout, and the name of that layout.
+std::map<std::string, std::string> weights_by_block(const Graph& graph) {
+  std::map<std::string, std::string> layouts;
+  for (const Graph::Operation& operation : graph.operations) {
+    const std::string* layout = operation.weight_name("layout");
+    for (const char* argument : {"weight", "gates"}) {
+      const std::string* name = operation.weight_name(argument);
+      if (layout != nullptr && name != nullptr) layouts[*name] = *layout;
+    }
+  }
+  return layouts;
 }
 
 }  // namespace
 
-struct Model::Program {
-  struct Part {
-    Segment segment;
-    std::unique_ptr<Plan> plan;  // Null if it is left to LibTorch.
-  };
-
-  std::vector<Part> parts;
-  std::unique_ptr<Interpreter> interpreter;  // Null if everything is compiled.
-};
-
-Model::Model(ModelFile file)
-    : file_(std::move(file)),
-      graph_(Graph::parse(file_.graph)),
-      program_(std::make_unique<Program>()) {
-  std::vector<int> interpreted;
-  for (Segment& segment : partition(graph_, file_.weights)) {
-    Program::Part& part = program_->parts.emplace_back();
-    if (segment.compiled()) {
-      part.plan = std::make_unique<Plan>(graph_, std::exchange(segment.steps, {}), segment.inputs,
-                                         segment.outputs);
-    } else {
-      interpreted.insert(interpreted.end(), segment.operations.begin(), segment.operations.end());
-    }
-    part.segment = std::move(segment);
-  }
-  if (!interpreted.empty()) {
-    program_->interpreter = Interpreter::create(graph_, file_.weights, interpreted);
-  }
+Model::Model(ModelFile file, const LoadOptions& options) : file_(std::move(file)) {
+  const Clock::time_point start = Clock::now();
+  file_.settings.validate();
+  graph_ = std::make_shared<Graph>(Graph::parse(file_.graph));
+  const Weights references = file_.weights;
+  std::erase_if(file_.weights,
+                [](const auto& entry) { return entry.first.starts_with(kCheckPrefix); });
+  build({});
+  if (options.check) check(references);
+  if (!options.dump.empty()) build(options);
+  compile_seconds_ = Seconds(Clock::now() - start).count();
+  if (options.strict) require_all_compiled(report());
 }
 
-Model::~Model() = default;
+void Model::build(const LoadOptions& options) {
+  program_ = std::make_shared<Program>(*graph_, file_.weights, file_.settings, disagreements_,
+                                       options.dump.empty() ? Dump() : Dump(options.dump));
+}
 
-std::shared_ptr<Model> Model::load(const std::filesystem::path& path) {
+void Model::check(const Weights& references) {
+  check_ = "passed";
+  Refusals found;
+  try {
+    if (reproduces(*program_, references)) return;
+    found = find_disagreements(*program_);
+  } catch (const Error& error) {
+    check_ = fmt::format("not possible on random inputs ({})", error.what());
+  }
+  if (found.empty()) return;
+  disagreements_ = std::move(found);
+  check_ = "what disagreed is left to LibTorch";
+  build({});
+}
+
+std::shared_ptr<Model> Model::load(const std::filesystem::path& path, const LoadOptions& options) {
   ModelFile file = ModelFile::read(path);
   try {
-    return std::make_shared<Model>(std::move(file));
+    return std::make_shared<Model>(std::move(file), options);
   } catch (const Error& error) {
     fail("cannot load model {}: {}", path.string(), error.what());
   }
 }
 
-std::shared_ptr<Model> Model::with_weights(const Weights& weights) const {
-  // Compaction changes their first axis.
-  std::set<std::string> counts_blocks;
-  for (const Graph::Operation& operation : graph_.operations) {
-    if (!operation.arguments.contains("layout")) continue;
-    for (const auto& [name, argument] : operation.arguments) {
-      const auto* weight = std::get_if<Graph::WeightRef>(std::get_if<Graph::Item>(&argument));
-      if (weight != nullptr && (name == "weight" || name == "gates"))
-        counts_blocks.insert(weight->name);
-    }
-  }
+void Model::save(const std::filesystem::path& path) const {
   ModelFile file = file_;
-  for (auto& [name, tensor] : file.weights) {
-    if (name.starts_with("constant/")) continue;
-    const auto found = weights.find(name);
-    require(found != weights.end(), "the new weights lack '{}'", name);
-    const Tensor& fresh = found->second;
-    if (counts_blocks.contains(name) && !tensor.shape.empty() && !fresh.shape.empty()) {
-      tensor.shape[0] = fresh.shape[0];
+  file.weights.merge(reference_outputs(*program_));
+  file.write(path);
+}
+
+std::shared_ptr<Model> Model::with_weights(const Weights& weights) const {
+  const Clock::time_point start = Clock::now();
+  const auto given = [&](const std::string& name) -> const Tensor& {
+    const Weights& source = name.starts_with("constant/") ? file_.weights : weights;
+    require(source.contains(name), "the new weights lack '{}'", name);
+    return source.at(name);
+  };
+  const std::map<std::string, std::string> layouts = weights_by_block(*graph_);
+  auto model = std::make_shared<Model>(*this);
+  for (auto& [name, tensor] : model->file_.weights) {
+    if (layouts.contains(name) && !tensor.shape.empty()) {
+      const Tensor& grid = given(layouts.at(name));
+      tensor.shape[0] = std::ranges::count(std::span(grid.data<std::uint8_t>(), grid.bytes()), 1);
     }
-    require(fresh.dtype == tensor.dtype && fresh.shape == tensor.shape,
-            "weight '{}' must be {} {}, not {} {}", name, dtype_name(tensor.dtype),
-            shape_text(tensor.shape), dtype_name(fresh.dtype), shape_text(fresh.shape));
+    const Tensor& fresh = given(name);
+    if (fresh.dtype != tensor.dtype || fresh.shape != tensor.shape) {
+      fail("weight '{}' must be {} {}, not {} {}", name, dtype_name(tensor.dtype),
+           shape_text(tensor.shape), dtype_name(fresh.dtype), shape_text(fresh.shape));
+    }
     tensor = fresh;
   }
-  return std::make_shared<Model>(std::move(file));
+  model->build({});
+  model->compile_seconds_ = Seconds(Clock::now() - start).count();
+  return model;
 }
 
 std::vector<Tensor> Model::run(std::span<const Tensor> inputs, ThreadPool* pool) const {
-  require(std::ssize(inputs) == graph_.inputs, "the model takes {} input(s), not {}", graph_.inputs,
-          inputs.size());
-  const std::int64_t rows = inputs[0].shape.empty() ? 1 : inputs[0].shape[0];
-  std::unique_ptr<Interpreter::Frame> frame;
-  if (program_->interpreter) {
-    frame = program_->interpreter->start(rows, pool != nullptr ? pool->threads() : 1);
-  }
-
-  // A value with no entry here is in the frame.
-  std::vector<Tensor> values(graph_.values.size());
-  std::vector<bool> present(values.size());
-  const auto define = [&](int value, Tensor tensor) {
-    graph_.values[value].check(tensor, rows);
-    if (frame) frame->set(value, tensor);
-    values[value] = std::move(tensor);
-    present[value] = true;
-  };
-  const auto fetch = [&](int value) -> const Tensor& {
-    if (!present[value]) define(value, frame->get(value));
-    return values[value];
-  };
-
-  for (int input = 0; input < graph_.inputs; ++input) define(input, inputs[input]);
-  for (const Program::Part& part : program_->parts) {
-    const Segment& segment = part.segment;
-    if (!part.plan) {
-      frame->run(segment.operations);
-      continue;
-    }
-    for (const int value : segment.inputs) fetch(value);
-    for (const int value : segment.outputs) {
-      Shape shape = graph_.values[value].shape;
-      shape[0] = rows;
-      define(value, Tensor::empty(DType::kFloat32, std::move(shape)));
-    }
-    run_sharded(*part.plan, values, rows, pool);
-  }
-
-  std::vector<Tensor> outputs;
-  outputs.reserve(graph_.outputs.size());
-  for (const Graph::Output& output : graph_.outputs) outputs.push_back(fetch(output.value));
-  return outputs;
+  return program_->run(inputs, batch_of(graph_->input_values(), inputs), pool);
 }
 
-std::vector<SegmentReport> Model::report() const {
-  std::vector<SegmentReport> reports;
-  for (const auto& [segment, plan] : program_->parts) {
-    SegmentReport report{plan != nullptr, plan ? plan->steps() : 0, {}, segment.reasons};
-    for (const int index : segment.operations) {
-      report.operations.push_back(graph_.operations[index].op);
+bool Model::runs_in_place() const { return program_->whole() != nullptr; }
+
+void Model::run(std::span<const Rows> inputs, std::span<const Rows> outputs, std::int64_t rows,
+                ThreadPool* pool) const {
+  const std::span values = graph_->input_values();
+  const bool readable =
+      std::ranges::equal(values, inputs, [](const Value& value, const Rows& given) {
+        return value.dtype == given.dtype || value.dtype == DType::kFloat32;
+      });
+  if (runs_in_place() && readable) return program_->whole()->run(inputs, outputs, rows, pool);
+
+  require(inputs.size() == values.size() && outputs.size() == graph_->outputs.size(),
+          "the model has {} input(s) and {} output(s)", values.size(), graph_->outputs.size());
+  std::vector<Tensor> tensors;
+  for (const Rows& input : inputs) {
+    const Value& value = values[tensors.size()];
+    Tensor tensor{input.dtype,
+                  value.shape_at(rows),
+                  {std::shared_ptr<void>(), static_cast<std::byte*>(input.data)},
+                  input.channels_last};
+    if (value.pieces() > 1 && input.capacity != rows) {
+      tensor = Tensor::empty(input.dtype, tensor.shape);
+      copy_rows(value, input, Rows::of(tensor, rows), rows);
     }
-    reports.push_back(std::move(report));
+    tensors.push_back(
+        value.dtype == input.dtype ? tensor : tensor.converted(value.dtype.value_or(input.dtype)));
   }
-  return reports;
+  const std::vector<Tensor> results = program_->run(tensors, rows, pool);
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    if (outputs[index].data == nullptr) continue;
+    const Value& value = graph_->values[graph_->outputs[index].value];
+    require(value.is_batched() && value.dtype == outputs[index].dtype,
+            "'{}' is {}, which does not fit its memory", value.name, value.text());
+    copy_rows(value, Rows::of(results[index], rows), outputs[index], rows);
+  }
+}
+
+Report Model::report(std::int64_t rows) const {
+  Report report = Report::of(*program_, rows);
+  report.compile_seconds = compile_seconds_;
+  report.check = check_;
+  return report;
 }
 
 }  // namespace elf

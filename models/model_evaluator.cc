@@ -19,9 +19,7 @@ void ModelEvaluator::set_model(std::shared_ptr<const Model> model) {
 }
 
 void ModelEvaluator::evaluate(Batch& batch) const {
-  const auto [policy, value, state] = model_.run(batch);
-  std::copy_n(policy.data<float>(), policy.size(), batch.replies.data<float>(kPolicy));
-  std::copy_n(value.data<float>(), value.size(), batch.replies.data<float>(kValue));
+  model_.run(batch, {batch.replies.data<float>(kPolicy), batch.replies.data<float>(kValue)});
 }
 
 Agent make_agent(const GameType& type, const std::string& player, const SearchOptions& search) {

@@ -79,9 +79,31 @@ Weights read_weights(const Json& entries, Reader& reader) {
     reader.expect(tensor.bytes());
     tensor.memory = allocate_aligned(tensor.bytes());
     reader.read(tensor.memory.get(), tensor.bytes());
+    const std::span bytes(tensor.data<std::uint8_t>(), tensor.bytes());
+    require(tensor.dtype != DType::kBool ||
+                std::ranges::all_of(bytes, [](auto byte) { return byte <= 1; }),
+            "tensor '{}' holds a bool that is neither 0 nor 1", name);
     position = offsets.second;
   }
   return weights;
+}
+
+CompileSettings parse_settings(const std::string& text) {
+  const Json json = parse_json(text);
+  CompileSettings settings;
+  json.at("no_fuse").get_to(settings.no_fuse);
+  json.at("force_fuse").get_to(settings.force_fuse);
+  json.at("minimum_segment_size").get_to(settings.minimum_segment_size);
+  json.at("batch_sizes").get_to(settings.batch_sizes);
+  return settings;
+}
+
+std::string settings_text(const CompileSettings& settings) {
+  return Json{{"no_fuse", settings.no_fuse},
+              {"force_fuse", settings.force_fuse},
+              {"minimum_segment_size", settings.minimum_segment_size},
+              {"batch_sizes", settings.batch_sizes}}
+      .dump();
 }
 
 bool may_replace(const fs::path& path) {
@@ -96,6 +118,15 @@ bool may_replace(const fs::path& path) {
 
 }  // namespace
 
+void CompileSettings::validate() const {
+  constexpr std::int64_t kMostNames = 1024;
+  require_range("the number of names in no_fuse and force_fuse",
+                std::ssize(no_fuse) + std::ssize(force_fuse), 0, kMostNames);
+  require_range("the minimum segment size", minimum_segment_size, 1, 1 << 20);
+  require_range("the number of batch sizes", std::ssize(batch_sizes), 0, 64);
+  for (const std::int64_t size : batch_sizes) require_range("a batch size", size, 1, 4096);
+}
+
 ModelFile ModelFile::read(const fs::path& path) {
   try {
     Reader reader(path);
@@ -106,7 +137,8 @@ ModelFile ModelFile::read(const fs::path& path) {
             "its format version is {}, and this release of elf reads version {}", version,
             kVersion);
     return {metadata.at("graph").get<std::string>(), metadata.value("game", ""),
-            metadata.value("game_spec", ""), read_weights(header, reader)};
+            metadata.value("game_spec", ""), read_weights(header, reader),
+            parse_settings(metadata.at("settings").get<std::string>())};
   } catch (const Error& error) {
     fail("cannot load model {}: {}", path.string(), error.what());
   } catch (const Json::exception& error) {
@@ -121,6 +153,7 @@ void ModelFile::write(const fs::path& path) const {
                   {{"format", kFormat},
                    {"version", std::to_string(kVersion)},
                    {"graph", graph},
+                   {"settings", settings_text(settings)},
                    {"game", game},
                    {"game_spec", game_spec}}}};
   std::string data;

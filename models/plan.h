@@ -1,61 +1,48 @@
 #pragma once
 
-#include <deque>
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "kernels/cpu/convolution.h"
-#include "kernels/floats.h"
-#include "models/step.h"
+#include "models/compiler/pack_weights.h"
+#include "models/compiler/plan_memory.h"
+#include "models/value.h"
 
 namespace elf {
 
-// A compiled segment: fused steps with packed weights, and one plan for their memory. It carries a
-// few rows at a time through all its steps, so that they stay in cache. It is immutable, and a
-// row's result does not depend on the other rows.
+// A compiled segment: fused steps with packed weights, and one plan for their memory. It is
+// immutable, and a row's result does not depend on the other rows.
 class Plan {
  public:
-  // `inputs` and `outputs` are the values that cross its border.
-  Plan(const Graph& graph, std::vector<Step> steps, std::span<const int> inputs,
-       std::span<const int> outputs);
+  Plan(Routine routine, std::vector<Value> inputs, std::vector<Value> outputs);
 
-  int steps() const { return static_cast<int>(stages_.size()); }
-  // Rows are best given in multiples of this.
-  int group() const { return group_; }
+  // Carries the rows through all the steps. Up to `group()` of them stay in cache meanwhile.
+  void run(std::span<const Rows> inputs, std::span<const Rows> outputs, std::int64_t rows) const;
 
-  // Runs rows `begin` to `end`. `values` holds the segment's inputs and outputs, by their indices
-  // in the graph, and their shapes have been checked.
-  void run(std::span<const Tensor> values, std::int64_t begin, std::int64_t end) const;
+  std::int64_t group() const { return group_; }
+  std::int64_t work() const { return work_; }  // For a row, in dense multiply-adds or elements.
+  const Routine& routine() const { return routine_; }
+  const MemoryPlan& memory() const { return memory_; }
+  std::int64_t weight_bytes() const { return weight_floats_ * std::int64_t{sizeof(float)}; }
 
  private:
-  // Where a value lives while its group is in flight.
-  struct Place {
-    int value = 0;
-    int slot = 0;
-    Form form;
-  };
-
-  struct Stage {
-    Step step;
-    Place input;
-    Place output;
-    std::optional<Place> residual;
-    Floats weights;
+  struct Kernel {
+    std::shared_ptr<const PackedWeights> weights;
     std::unique_ptr<cpu::Convolution> convolution;
   };
+  class Call;
 
-  void place_values(const Graph& graph, std::span<const int> inputs, std::span<const int> outputs);
-  float* address(float* scratch, const Place& place) const {
-    return scratch + slot_offsets_[place.slot] * group_;
-  }
-  void run_stage(const Stage& stage, float* scratch, std::int64_t rows) const;
+  void choose_group();
 
-  std::vector<Place> inputs_;
-  std::vector<Place> outputs_;
-  std::deque<Stage> stages_;                // Convolutions point into them.
-  std::vector<std::int64_t> slot_offsets_;  // In floats for each row of a group, then their total.
-  int group_ = 0;
+  Routine routine_;
+  std::vector<Value> inputs_;
+  std::vector<Value> outputs_;
+  std::vector<Kernel> kernels_;  // By step.
+  MemoryPlan memory_;
+  std::int64_t group_ = 1;
+  std::int64_t work_ = 0;
+  std::int64_t weight_floats_ = 0;
 };
 
 }  // namespace elf

@@ -1,6 +1,6 @@
 #include "models/policy.h"
 
-#include <algorithm>
+#include "kernels/floats.h"
 
 namespace elf {
 
@@ -26,11 +26,12 @@ void Policy::attach(const std::shared_ptr<const Policy>& policy, GameChannel& ch
 }
 
 void Policy::serve(const Batch& batch) const {
-  const auto [policy, value, state] = model_.run(batch);
   const Table& replies = batch.replies;
-  std::size_t key = 1;
-  std::copy_n(value.data<float>(), batch.rows, replies.data<float>(key++));
-  if (state.memory) std::copy_n(state.data<float>(), state.size(), replies.data<float>(key++));
+  thread_local Floats memory;
+  float* const policy = memory.reserve(std::int64_t{batch.rows} * distribution_.size());
+  std::size_t key = 2;
+  model_.run(batch, {policy, replies.data<float>(1),
+                     model_.state_shape() ? replies.data<float>(key++) : nullptr});
 
   const ActionSpace& space = distribution_.space();
   const std::size_t choice_count = space.choices().size();
@@ -45,8 +46,8 @@ void Policy::serve(const Batch& batch) const {
   for (std::int64_t row = 0; row < batch.rows; ++row) {
     Rng rng(noise[row]);
     log_probs[row] = distribution_.sample(
-        policy.data<float>() + row * distribution_.size(),
-        space.mask_at(masked ? legal : nullptr, row), greedy_ ? nullptr : &rng,
+        policy + row * distribution_.size(), space.mask_at(masked ? legal : nullptr, row),
+        greedy_ ? nullptr : &rng,
         {{choices + row * choice_count, choice_count}, {reals + row * real_count, real_count}});
   }
 }

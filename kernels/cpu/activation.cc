@@ -1,6 +1,7 @@
 #include "kernels/cpu/activation.h"
 
 #include <array>
+#include <utility>
 
 #include "kernels/cpu/targets.h"
 
@@ -9,15 +10,15 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include <hwy/contrib/math/math-inl.h>
-
-#include "kernels/cpu/vectors-inl.h"
+#include "kernels/cpu/exponential-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace elf::cpu::HWY_NAMESPACE {
 namespace {
 
 using std::int64_t;
+using Kind = Activation::Kind;
+using enum Activation::Kind;
 
 // x · P(x²) / Q(x²) below `limit`, and ±1 beyond. Fitted for the least relative error, and three
 // times as quick as going through exp.
@@ -61,21 +62,59 @@ HWY_INLINE hn::Vec<D> normal_cdf(D d, hn::Vec<D> x) {
   return hn::MulAdd(kErfCurve(d, x), hn::Set(d, 0.5F), hn::Set(d, 0.5F));
 }
 
-template <Activation Kind, class D>
-HWY_INLINE hn::Vec<D> value(D d, hn::Vec<D> x) {
-  if constexpr (Kind == Activation::kRelu) return hn::IfThenZeroElse(hn::Lt(x, hn::Zero(d)), x);
-  if constexpr (Kind == Activation::kTanh) return kTanhCurve(d, x);
-  if constexpr (Kind == Activation::kGelu) return hn::Mul(x, normal_cdf(d, x));
+template <class D>
+HWY_INLINE hn::Vec<D> logistic(D d, hn::Vec<D> x) {
+  return hn::Div(hn::Set(d, 1), hn::Add(hn::Set(d, 1), exponential(d, hn::Neg(x))));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> softplus(D d, hn::Vec<D> x) {
+  return hn::Add(larger(hn::Zero(d), x), hn::CallLog1p(d, exponential(d, hn::Neg(hn::Abs(x)))));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> clamped(D d, hn::Vec<D> x, float low, float high) {
+  const auto raised = hn::IfThenElse(hn::Lt(x, hn::Set(d, low)), hn::Set(d, low), x);
+  return hn::IfThenElse(hn::Gt(raised, hn::Set(d, high)), hn::Set(d, high), raised);
+}
+
+template <Kind Is, class D>
+HWY_INLINE hn::Vec<D> value(D d, Activation f, hn::Vec<D> x) {
+  const auto number = [=](float constant) HWY_ATTR { return hn::Set(d, constant); };
+  const auto negative = hn::Lt(x, hn::Zero(d));
+  if constexpr (Is == kRelu) return hn::IfThenZeroElse(negative, x);
+  if constexpr (Is == kTanh) return kTanhCurve(d, x);
+  if constexpr (Is == kGelu) return x * normal_cdf(d, x);
+  if constexpr (Is == kGeluTanh) {
+    const auto inner = x * hn::MulAdd(x * x, number(0.0356774081F), number(0.797884561F));
+    return x * hn::MulAdd(kTanhCurve(d, inner), number(0.5F), number(0.5F));
+  }
+  if constexpr (Is == kSigmoid) return logistic(d, x);
+  if constexpr (Is == kSilu) return x * logistic(d, x);
+  if constexpr (Is == kMish) {
+    // tanh(log(1 + e)) is n / (n + 2), with n = e · (e + 2).
+    const auto e = exponential(d, hn::Min(x, number(20)));
+    const auto n = e * (e + number(2));
+    return x * (n / (n + number(2)));
+  }
+  if constexpr (Is == kSoftplus) return softplus(d, x);
+  if constexpr (Is == kHardSwish) return x * clamped(d, x + number(3), 0, 6) * number(1.0F / 6);
+  if constexpr (Is == kElu)
+    return hn::IfThenElse(negative, number(f.a) * (exponential(d, x) - number(1)), x);
+  if constexpr (Is == kLeakyRelu) return hn::IfThenElse(negative, number(f.a) * x, x);
+  if constexpr (Is == kClamp) return clamped(d, x, f.a, f.b);
+  if constexpr (Is == kExp) return exponential(d, x);
+  if constexpr (Is == kSqrt) return hn::Sqrt(x);
   return x;
 }
 
-template <Activation Kind, class D>
+template <Kind Is, class D>
 HWY_INLINE hn::Vec<D> slope(D d, const float* x_at, const float* y_at) {
   const auto one = hn::Set(d, 1);
   const auto y = hn::LoadU(d, y_at);
-  if constexpr (Kind == Activation::kRelu) return hn::IfThenElseZero(hn::Gt(y, hn::Zero(d)), one);
-  if constexpr (Kind == Activation::kTanh) return hn::NegMulAdd(y, y, one);
-  if constexpr (Kind == Activation::kGelu) {
+  if constexpr (Is == kRelu) return hn::IfThenElseZero(hn::Gt(y, hn::Zero(d)), one);
+  if constexpr (Is == kTanh) return hn::NegMulAdd(y, y, one);
+  if constexpr (Is == kGelu) {
     constexpr float kNormalPeak = 0.39894228F;
     const auto x = hn::LoadU(d, x_at);
     // Further out the density is as good as 0, and would become a denormal, which is slow.
@@ -88,28 +127,26 @@ HWY_INLINE hn::Vec<D> slope(D d, const float* x_at, const float* y_at) {
   return one;
 }
 
-template <class Body>
-HWY_INLINE void with_kind(Activation kind, const Body& body) {
-  using enum Activation;
-  if (kind == kNone) body(std::integral_constant<Activation, kNone>());
-  if (kind == kRelu) body(std::integral_constant<Activation, kRelu>());
-  if (kind == kTanh) body(std::integral_constant<Activation, kTanh>());
-  if (kind == kGelu) body(std::integral_constant<Activation, kGelu>());
+// Calls `body` with `kind`, at most `Last`, as a constant.
+template <Kind Last, class Body>
+HWY_INLINE void with_kind(Kind kind, const Body& body) {
+  if (kind == Last) return body(std::integral_constant<Kind, Last>());
+  if constexpr (Last != kNone) with_kind<static_cast<Kind>(static_cast<int>(Last) - 1)>(kind, body);
 }
 
-void activate(Activation kind, const float* x, float* y, int64_t count) {
-  with_kind(kind, [=]<class Kind>(Kind) HWY_ATTR {
+void activate(Activation f, const float* x, float* y, int64_t count) {
+  with_kind<kSqrt>(f.kind, [=]<class Is>(Is) HWY_ATTR {
     for_each_vector(count, [=](auto d, int64_t at) HWY_ATTR {
-      hn::StoreU(value<Kind::value>(d, hn::LoadU(d, x + at)), d, y + at);
+      hn::StoreU(value<Is::value>(d, f, hn::LoadU(d, x + at)), d, y + at);
     });
   });
 }
 
-void add_activation_gradient(Activation kind, const float* x, const float* y, const float* dy,
+void add_activation_gradient(Activation f, const float* x, const float* y, const float* dy,
                              float* dx, int64_t count) {
-  with_kind(kind, [=]<class Kind>(Kind) HWY_ATTR {
+  with_kind<kGelu>(f.kind, [=]<class Is>(Is) HWY_ATTR {
     for_each_vector(count, [=](auto d, int64_t at) HWY_ATTR {
-      const auto factor = slope<Kind::value>(d, x + at, y + at);
+      const auto factor = slope<Is::value>(d, x + at, y + at);
       hn::StoreU(hn::MulAdd(hn::LoadU(d, dy + at), factor, hn::LoadU(d, dx + at)), d, dx + at);
     });
   });
@@ -125,13 +162,13 @@ namespace elf::cpu {
 HWY_EXPORT(activate);
 HWY_EXPORT(add_activation_gradient);
 
-void activate(Activation kind, const float* x, float* y, std::int64_t count) {
-  HWY_DYNAMIC_DISPATCH(activate)(kind, x, y, count);
+void activate(Activation activation, const float* x, float* y, std::int64_t count) {
+  HWY_DYNAMIC_DISPATCH(activate)(activation, x, y, count);
 }
 
-void add_activation_gradient(Activation kind, const float* x, const float* y, const float* dy,
+void add_activation_gradient(Activation activation, const float* x, const float* y, const float* dy,
                              float* dx, std::int64_t count) {
-  HWY_DYNAMIC_DISPATCH(add_activation_gradient)(kind, x, y, dy, dx, count);
+  HWY_DYNAMIC_DISPATCH(add_activation_gradient)(activation, x, y, dy, dx, count);
 }
 
 }  // namespace elf::cpu

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <vector>
-
+#include "kernels/floats.h"
 #include "kernels/layout.h"
 
 // Changes to the weights of a layout, which are [blocks][taps][block][block].
@@ -18,7 +17,7 @@ struct OpenBlocks {
   OpenBlocks(const Layout& all, std::int64_t taps, const float* all_weights, const float* gates);
 
   Layout layout;
-  std::vector<float> weights;
+  Floats weights;
 };
 
 // For each output, with v all its weights: gain · v / sqrt(max(Σv², ε)).

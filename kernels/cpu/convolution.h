@@ -28,6 +28,7 @@ class Convolution {
   // How many boards to pass at once: enough to share each weight, few enough to stay in cache.
   virtual int preferred_boards() const = 0;
   virtual bool is_winograd() const = 0;
+  virtual std::int64_t weight_floats() const = 0;  // That a run reads.
 };
 
 // Writes the gradient of the filters.

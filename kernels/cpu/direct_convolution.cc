@@ -55,6 +55,7 @@ class DirectConvolution final : public Convolution {
 
   int preferred_boards() const override { return boards_at_once(layout_, geometry_); }
   bool is_winograd() const override { return false; }
+  int64_t weight_floats() const override { return geometry_.taps() * layout_.weight_count(); }
 
   void run(const float* x, const Epilogue& epilogue, float* y, int64_t boards,
            Part part) const override {

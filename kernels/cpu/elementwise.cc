@@ -49,6 +49,18 @@ void apply_epilogue_at(Epilogue epilogue, int64_t cells, int64_t channels,
   }
 }
 
+void clear_padding(Extent extent, int64_t used, float* y) {
+  const hn::CappedTag<float, 8> d;
+  constexpr int64_t kLanes = hn::MaxLanes(d);
+  for (int64_t first = used / kLanes * kLanes; first < extent.channels; first += kLanes) {
+    const auto kept = hn::FirstN(d, std::max<int64_t>(used - first, 0));
+    for (int64_t cell = 0; cell < extent.boards * extent.cells; ++cell) {
+      float* at = y + cell * extent.channels + first;
+      hn::StoreU(hn::IfThenElseZero(kept, hn::LoadU(d, at)), d, at);
+    }
+  }
+}
+
 void add_affine_gradient(const std::int32_t* classes, Extent extent, const float* x,
                          const float* dy, float* dgain, float* dbias) {
   for_each_element(classes, extent, [=](auto d, int64_t parameter, int64_t at) HWY_ATTR {
@@ -157,17 +169,23 @@ namespace elf::cpu {
 HWY_EXPORT(apply_epilogue);
 HWY_EXPORT(apply_epilogue_at);
 HWY_EXPORT(add_affine_gradient);
+HWY_EXPORT(clear_padding);
 HWY_EXPORT(transpose);
 HWY_EXPORT(transpose_each);
 
 void apply_epilogue(const Epilogue& epilogue, const Extent& extent, const float* x, float* y) {
+  if (x == y && epilogue.is_empty()) return;
   HWY_DYNAMIC_DISPATCH(apply_epilogue)(epilogue, extent, x, y);
 }
 
 void apply_epilogue_at(const Epilogue& epilogue, std::int64_t cells, std::int64_t channels,
                        std::span<const std::int64_t> listed, float* y) {
-  if (epilogue.gain == nullptr && epilogue.residual == nullptr && !epilogue.relu) return;
+  if (epilogue.is_empty()) return;
   HWY_DYNAMIC_DISPATCH(apply_epilogue_at)(epilogue, cells, channels, listed, y);
+}
+
+void clear_padding(const Extent& extent, std::int64_t used, float* y) {
+  if (used < extent.channels) HWY_DYNAMIC_DISPATCH(clear_padding)(extent, used, y);
 }
 
 void add_affine_gradient(const std::int32_t* classes, const Extent& extent, const float* x,

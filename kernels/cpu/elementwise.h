@@ -15,6 +15,8 @@ struct Extent {
 // What follows a product: y = relu(gain · x + bias + residual). Bias, batch norm and edge bias all
 // fold into the gain and the bias.
 struct Epilogue {
+  bool is_empty() const { return gain == nullptr && residual == nullptr && !relu; }
+
   const float* gain = nullptr;            // [classes][channels]; null, like the bias, for none.
   const float* bias = nullptr;            // [classes][channels]
   const std::int32_t* classes = nullptr;  // The class of each cell; null for class 0 throughout.
@@ -28,6 +30,9 @@ void apply_epilogue(const Epilogue& epilogue, const Extent& extent, const float*
 // In place, on the listed cells, which are numbered through all boards.
 void apply_epilogue_at(const Epilogue& epilogue, std::int64_t cells, std::int64_t channels,
                        std::span<const std::int64_t> listed, float* y);
+
+// Zeroes all but the first `used` of each cell's channels, which are a multiple of 8.
+void clear_padding(const Extent& extent, std::int64_t used, float* y);
 
 // Adds Σ dy · x to dgain and Σ dy to dbias, both [classes][channels], over the cells of each class.
 // Null classes mean class 0 throughout.

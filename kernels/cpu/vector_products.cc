@@ -15,13 +15,16 @@ namespace {
 
 using std::int64_t;
 
-void mix_vectors(const float* mix, int rows, int depth, const float* in, int64_t in_stride,
-                 float* out, int64_t out_stride, int length) {
-  for (int column = 0; column < length; column += 16) {
-    for_each_tile<16>(
-        DenseJob<16>{mix, depth, 1, in + column, in_stride, depth, out + column, out_stride, false},
-        rows);
-  }
+void mix_vectors(const float* mix, int64_t mix_stride, int rows, int depth, const float* in,
+                 int64_t in_stride, float* out, int64_t out_stride, int length) {
+  const auto job = [&]<int Width>(int column) {
+    return DenseJob<Width>{mix,   mix_stride,   1,          in + column, in_stride,
+                           depth, out + column, out_stride, false};
+  };
+  int column = 0;
+  for (; column + 16 <= length; column += 16)
+    for_each_tile<16>(job.template operator()<16>(column), rows);
+  if (column < length) for_each_tile<8>(job.template operator()<8>(column), rows);
 }
 
 void add_mixed_vectors(const Matrix<const float>& mix, const float* in, float* out, int64_t stride,
@@ -96,9 +99,10 @@ HWY_EXPORT(mix_vectors);
 HWY_EXPORT(add_mixed_vectors);
 HWY_EXPORT(add_dot_products);
 
-void mix_vectors(const float* mix, int rows, int depth, const float* in, std::int64_t in_stride,
-                 float* out, std::int64_t out_stride, int length) {
-  HWY_DYNAMIC_DISPATCH(mix_vectors)(mix, rows, depth, in, in_stride, out, out_stride, length);
+void mix_vectors(const float* mix, std::int64_t mix_stride, int rows, int depth, const float* in,
+                 std::int64_t in_stride, float* out, std::int64_t out_stride, int length) {
+  HWY_DYNAMIC_DISPATCH(mix_vectors)(mix, mix_stride, rows, depth, in, in_stride, out, out_stride,
+                                    length);
 }
 
 void add_mixed_vectors(const Matrix<const float>& mix, const float* in, float* out,

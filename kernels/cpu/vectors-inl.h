@@ -26,6 +26,12 @@ HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
   for (; index < count; ++index) body(hn::CappedTag<float, 1>(), index);
 }
 
+// Unlike the processor's maximum, this lets NaN through from either side.
+template <class V>
+HWY_INLINE V larger(V a, V b) {
+  return hn::IfThenElse(hn::Or(hn::Gt(b, a), hn::IsNaN(b)), b, a);
+}
+
 }  // namespace elf::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

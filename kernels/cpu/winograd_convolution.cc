@@ -43,13 +43,14 @@ class WinogradConvolution final : public Convolution {
     const std::vector<float> transform = tiling_.filter_transform();
     const int area = layout.block() * layout.block();
     for (int64_t start = 0; start < layout.weight_count(); start += area) {
-      mix_vectors(transform.data(), tiling_.points(), kTaps, filters + start * kTaps, area,
+      mix_vectors(transform.data(), kTaps, tiling_.points(), kTaps, filters + start * kTaps, area,
                   weights_.data() + start, layout.weight_count(), area);
     }
   }
 
   int preferred_boards() const override { return std::max(kTilesAtOnce / tiling_.tiles(), 1); }
   bool is_winograd() const override { return true; }
+  int64_t weight_floats() const override { return tiling_.points() * layout_.weight_count(); }
 
   void run(const float* x, const Epilogue& epilogue, float* y, int64_t boards,
            Part part) const override {
@@ -107,8 +108,8 @@ void winograd_filter_gradient(const Layout& layout, const Geometry& geometry, co
   transpose(transform.data(), kTaps, points, kTaps, adjoint.data(), points);
   const int area = layout.block() * layout.block();
   for (int64_t start = 0; start < weights; start += area) {
-    mix_vectors(adjoint.data(), kTaps, points, sums + start, weights, dfilters + start * kTaps,
-                area, area);
+    mix_vectors(adjoint.data(), points, kTaps, points, sums + start, weights,
+                dfilters + start * kTaps, area, area);
   }
 }
 

@@ -16,7 +16,7 @@ constexpr std::string_view kAten =
     "scaled_dot_product_attention tensordot "
     // Norms, pooling and resampling.
     "_native_batch_norm_legit_no_training _weight_norm group_norm layer_norm linalg_vector_norm "
-    "native_group_norm native_layer_norm norm rms_norm _adaptive_avg_pool2d adaptive_avg_pool1d "
+    "norm rms_norm _adaptive_avg_pool2d adaptive_avg_pool1d "
     "adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool1d adaptive_max_pool2d avg_pool1d "
     "avg_pool2d avg_pool3d max_pool1d max_pool2d max_pool2d_with_indices max_pool3d pixel_shuffle "
     "pixel_unshuffle upsample_bilinear2d upsample_nearest2d "

@@ -9,6 +9,7 @@
 
 #include "elf_core/error.h"
 #include "models/interpreter.h"
+#include "models/torch/allocation_limit.h"
 #include "models/torch/pure_operators.h"
 
 namespace elf {
@@ -29,15 +30,26 @@ at::Tensor to_torch(const Tensor& tensor) {
   return tensor.channels_last ? view.movedim(-1, 1) : view;
 }
 
-Tensor from_torch(const at::Tensor& tensor) {
+DType dtype_of(const at::Tensor& tensor) {
   const auto* type = std::ranges::find(kScalarTypes, tensor.scalar_type());
-  require(type != kScalarTypes.end(), "the dtype {} is not supported",
-          c10::toString(tensor.scalar_type()));
-  // A copy, since a view may be of the model's own weights.
-  const Tensor copy =
-      Tensor::empty(static_cast<DType>(type - kScalarTypes.begin()), tensor.sizes().vec());
-  to_torch(copy).copy_(tensor);
-  return copy;
+  if (type == kScalarTypes.end())
+    fail("the dtype {} is not supported", c10::toString(tensor.scalar_type()));
+  return static_cast<DType>(type - kScalarTypes.begin());
+}
+
+Tensor from_torch(at::Tensor tensor, Interpreter::Order order, bool rows_first) {
+  const bool any = order == Interpreter::Order::kAny;
+  const bool channels_last = any && rows_first && !tensor.is_contiguous() && tensor.dim() == 4 &&
+                             tensor.is_contiguous(at::MemoryFormat::ChannelsLast);
+  // Memory that LibTorch did not allocate is a weight's or an input's.
+  const bool borrowed = tensor.storage().allocator() == nullptr;
+  if (!channels_last && (!tensor.is_contiguous() || (borrowed && !any))) {
+    tensor = tensor.clone(at::MemoryFormat::Contiguous);
+  }
+  return {dtype_of(tensor),
+          tensor.sizes().vec(),
+          {std::make_shared<at::Tensor>(tensor), static_cast<std::byte*>(tensor.data_ptr())},
+          channels_last};
 }
 
 // Gives an argument the exact type that its schema names.
@@ -79,7 +91,7 @@ std::optional<c10::OperatorHandle> find_operator(const std::string& op) {
   if (op.starts_with("size.")) return std::nullopt;
   const std::size_t dot = op.rfind('.');
   std::string name = op.substr(0, dot);
-  require(is_pure_operator(name), "{} is not on the list of pure tensor operators", op);
+  require(is_pure_operator(name), "it is not on the list of pure tensor operators");
   const std::string overload = op.substr(dot + 1);
   name.replace(name.find('.'), 1, "::");
   auto handle =
@@ -88,16 +100,117 @@ std::optional<c10::OperatorHandle> find_operator(const std::string& op) {
   return handle;
 }
 
+// These two operators trust their callers with the sizes of their arguments.
+void check_unchecked(std::string_view op, const torch::jit::Stack& stack) {
+  const auto size = [&](int argument, std::int64_t axis) {
+    return stack[argument].toTensor().size(axis);
+  };
+  if (op.starts_with("aten._weight_norm.")) {
+    const std::int64_t axis = stack[2].toInt();
+    require(stack[1].toTensor().numel() == (axis < 0 ? 1 : size(0, axis)),
+            "its gain does not fit its weight");
+  }
+  if (!op.starts_with("aten._native_batch_norm")) return;
+  for (int argument = 1; argument <= 4; ++argument) {
+    require(stack[argument].isNone() ||
+                stack[argument].toTensor().sizes() == at::IntArrayRef{size(0, 1)},
+            "its statistics do not fit its input");
+  }
+}
+
+// What stands for an item of an argument.
+class Resolver {
+ public:
+  Resolver(const std::map<std::string, at::Tensor>& weights, std::span<const IValue> values,
+           std::int64_t batch)
+      : weights_(weights), values_(values), batch_(batch) {}
+
+  IValue operator()(const Graph::Argument& argument) const {
+    if (!argument.is_list) return std::visit(*this, argument.items[0]);
+    c10::impl::GenericList list(c10::AnyType::get());
+    for (const Graph::Item& item : argument.items) list.push_back(std::visit(*this, item));
+    return list;
+  }
+  IValue operator()(const std::monostate& /*none*/) const { return {}; }
+  IValue operator()(const DType& dtype) const { return scalar_type(dtype); }
+  IValue operator()(const Graph::ValueRef& value) const { return values_[value.index]; }
+  IValue operator()(const Graph::BatchSize& /*batch*/) const { return batch_; }
+  IValue operator()(const Graph::WeightRef& weight) const {
+    const auto found = weights_.find(weight.name);
+    require(found != weights_.end(), "the weight '{}' is missing", weight.name);
+    return found->second;
+  }
+  template <class Literal>
+  IValue operator()(const Literal& literal) const {
+    return literal;
+  }
+
+ private:
+  const std::map<std::string, at::Tensor>& weights_;
+  std::span<const IValue> values_;
+  std::int64_t batch_;
+};
+
+// An operation, with all that does not change between calls made ready.
+struct Call {
+  struct Slot {
+    std::size_t position;
+    const Graph::Argument* argument;
+    c10::TypePtr type;
+  };
+
+  Call(const Graph::Operation& operation, const Resolver& constants)
+      : handle(find_operator(operation.op)) {
+    const std::vector<c10::Argument> sizes = {c10::Argument("a", c10::IntType::get()),
+                                              c10::Argument("b", c10::IntType::get())};
+    for (const c10::Argument& parameter : handle ? handle->schema().arguments() : sizes) {
+      const auto found = operation.arguments.find(parameter.name());
+      const auto varies = [](const Graph::Item& item) {
+        return std::holds_alternative<Graph::ValueRef>(item) ||
+               std::holds_alternative<Graph::BatchSize>(item);
+      };
+      stack.push_back(parameter.default_value().value_or(IValue()));
+      if (found == operation.arguments.end()) continue;
+      if (std::ranges::any_of(found->second.items, varies)) {
+        slots.push_back({stack.size() - 1, &found->second, parameter.type()});
+      } else {
+        stack.back() = coerce(constants(found->second), parameter.type());
+      }
+    }
+  }
+
+  std::optional<c10::OperatorHandle> handle;  // None for a size.
+  torch::jit::Stack stack;
+  std::vector<Slot> slots;
+  std::vector<int> frees;  // The values that it is the last to read.
+};
+
+template <class Body>
+void naming_failures(const Graph::Operation& operation, const Body& body) {
+  try {
+    body();
+  } catch (const std::exception& error) {
+    const std::string_view text = error.what();
+    fail("{} failed: {}", operation.op, text.substr(0, text.find('\n')));
+  }
+}
+
 class TorchInterpreter final : public Interpreter {
  public:
-  TorchInterpreter(const Graph& graph, const Weights& weights, std::span<const int> operations)
-      : graph_(graph), handles_(graph.operations.size()), last_reader_(graph.values.size()) {
+  TorchInterpreter(const Graph& graph, const Weights& weights, std::span<const int> operations,
+                   std::span<const int> kept)
+      : graph_(graph) {
+    const c10::InferenceMode no_gradients;
     for (const auto& [name, tensor] : weights) weights_.emplace(name, to_torch(tensor));
-    for (const int index : operations) handles_[index] = find_operator(graph.operations[index].op);
-    for (int index = 0; index < std::ssize(graph.operations); ++index) {
-      for (const int value : graph.operations[index].inputs) last_reader_[value] = index;
+    std::map<int, int> last_reader;
+    for (const int index : operations) {
+      const Graph::Operation& operation = graph.operations[index];
+      naming_failures(operation,
+                      [&] { calls_.try_emplace(index, operation, Resolver(weights_, {}, 0)); });
+      for (const int value : operation.inputs()) last_reader[value] = index;
     }
-    for (const Graph::Output& output : graph.outputs) last_reader_[output.value] = -1;
+    for (const int value : kept) last_reader.erase(value);
+    for (const auto& [value, index] : last_reader) calls_.at(index).frees.push_back(value);
   }
 
   std::unique_ptr<Frame> start(std::int64_t batch, int threads) const override {
@@ -118,64 +231,35 @@ class TorchInterpreter final : public Interpreter {
 
     void set(int value, const Tensor& tensor) override { values_[value] = to_torch(tensor); }
 
-    Tensor get(int value) override {
-      require(values_[value].isTensor(), "'{}' is not a tensor", owner_.graph_.values[value].name);
-      return from_torch(values_[value].toTensor());
+    Tensor get(int value, Order order) override {
+      const Value& declared = owner_.graph_.values[value];
+      require(values_[value].isTensor(), "'{}' is not a tensor", declared.name);
+      return from_torch(values_[value].toTensor(), order, declared.has_rows_first());
     }
 
     void run(std::span<const int> operations) override {
+      const AllocationLimit limit(most_elements() * sizeof(double));
       for (const int index : operations) {
         const Graph::Operation& operation = owner_.graph_.operations[index];
-        try {
-          store(operation, call(operation, owner_.handles_[index]));
-        } catch (const std::exception& error) {
-          const std::string_view text = error.what();
-          fail("{} failed: {}", operation.op, text.substr(0, text.find('\n')));
-        }
-        for (const int value : operation.inputs) {
-          if (owner_.last_reader_[value] == index) values_[value] = IValue();
-        }
+        const Call& call = owner_.calls_.at(index);
+        naming_failures(operation, [&] { store(operation, invoke(operation, call)); });
+        for (const int value : call.frees) values_[value] = IValue();
       }
     }
 
    private:
-    IValue resolve(const std::monostate& /*none*/) const { return {}; }
-    IValue resolve(const DType& dtype) const { return scalar_type(dtype); }
-    IValue resolve(const Graph::ValueRef& value) const { return values_[value.index]; }
-    IValue resolve(const Graph::BatchSize& /*batch*/) const { return batch_; }
-    IValue resolve(const Graph::WeightRef& weight) const {
-      const auto found = owner_.weights_.find(weight.name);
-      require(found != owner_.weights_.end(), "the weight '{}' is missing", weight.name);
-      return found->second;
-    }
-    IValue resolve(const std::vector<Graph::Item>& items) const {
-      c10::impl::GenericList list(c10::AnyType::get());
-      for (const Graph::Item& item : items) list.push_back(resolve(item));
-      return list;
-    }
-    template <class... Kinds>
-    IValue resolve(const std::variant<Kinds...>& any) const {
-      return std::visit([this](const auto& held) { return this->resolve(held); }, any);
-    }
-    template <class Literal>
-    IValue resolve(const Literal& literal) const {
-      return literal;
+    std::int64_t most_elements() const {
+      return Graph::kMaxElements * std::max<std::int64_t>(batch_, 1);
     }
 
-    torch::jit::Stack call(const Graph::Operation& operation,
-                           const std::optional<c10::OperatorHandle>& handle) const {
-      const auto& given = operation.arguments;
-      if (!handle) {
-        return {compute_size(operation.op, resolve(given.at("a")).toInt(),
-                             resolve(given.at("b")).toInt())};
-      }
-      torch::jit::Stack stack;
-      for (const c10::Argument& parameter : handle->schema().arguments()) {
-        const auto found = given.find(parameter.name());
-        stack.push_back(found == given.end() ? parameter.default_value().value_or(IValue())
-                                             : coerce(resolve(found->second), parameter.type()));
-      }
-      handle->callBoxed(stack);
+    torch::jit::Stack invoke(const Graph::Operation& operation, const Call& call) const {
+      torch::jit::Stack stack = call.stack;
+      const Resolver resolve(owner_.weights_, values_, batch_);
+      for (const auto& [position, argument, type] : call.slots)
+        stack[position] = coerce(resolve(*argument), type);
+      if (!call.handle) return {compute_size(operation.op, stack[0].toInt(), stack[1].toInt())};
+      check_unchecked(operation.op, stack);
+      call.handle->callBoxed(stack);
       return stack;
     }
 
@@ -185,6 +269,13 @@ class TorchInterpreter final : public Interpreter {
       require(results.size() == operation.outputs.size(), "it has {} results, not {}",
               results.size(), operation.outputs.size());
       for (std::size_t index = 0; index < results.size(); ++index) {
+        const Value& declared = owner_.graph_.values[operation.outputs[index]];
+        if (results[index].isTensor()) {
+          const at::Tensor& tensor = results[index].toTensor();
+          declared.check(dtype_of(tensor), tensor.sizes(), batch_);
+          require(tensor.numel() <= most_elements(), "'{}' has more than {} elements a row",
+                  declared.name, Graph::kMaxElements);
+        }
         values_[operation.outputs[index]] = std::move(results[index]);
       }
     }
@@ -198,14 +289,13 @@ class TorchInterpreter final : public Interpreter {
 
   const Graph& graph_;
   std::map<std::string, at::Tensor> weights_;
-  std::vector<std::optional<c10::OperatorHandle>> handles_;  // By operation. None for a size.
-  std::vector<int> last_reader_;                             // By value.
+  std::map<int, Call> calls_;  // By operation.
 };
 
 }  // namespace
 }  // namespace elf
 
 elf::Interpreter* elf_new_interpreter(const elf::Graph& graph, const elf::Weights& weights,
-                                      std::span<const int> operations) {
-  return new elf::TorchInterpreter(graph, weights, operations);
+                                      std::span<const int> operations, std::span<const int> kept) {
+  return new elf::TorchInterpreter(graph, weights, operations, kept);
 }

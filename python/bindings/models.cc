@@ -16,16 +16,17 @@ Weights weights_of(const Arrays& arrays) {
   return weights;
 }
 
-std::shared_ptr<Model> build(std::string graph, const Arrays& weights, const GameType* game) {
-  ModelFile file{std::move(graph), {}, {}, weights_of(weights)};
+std::shared_ptr<Model> build(std::string graph, const Arrays& weights, const GameType* game,
+                             const CompileSettings& settings, const LoadOptions& options) {
+  ModelFile file{std::move(graph), {}, {}, weights_of(weights), settings};
   if (game != nullptr) file.set_game(*game);
-  return std::make_shared<Model>(std::move(file));
+  return std::make_shared<Model>(std::move(file), options);
 }
 
 // An input is read in place if it is row-major or channels-last, and copied otherwise.
-Tensor input_of(const py::array& array) {
+Tensor input_of(const py::array& array, bool rows_first) {
   if ((array.flags() & py::array::c_style) != 0) return borrow(array);
-  if (array.ndim() != 4) return copy_of(array);
+  if (array.ndim() != 4 || !rows_first) return copy_of(array);
   const py::array moved = array.attr("transpose")(0, 2, 3, 1);
   if ((moved.flags() & py::array::c_style) == 0) return copy_of(array);
   Tensor tensor = borrow(moved);
@@ -34,9 +35,37 @@ Tensor input_of(const py::array& array) {
   return tensor;
 }
 
+// Writes straight into new arrays, which saves a small model a third of its time.
+py::list run_in_place(const Model& model, std::span<const Tensor> inputs, ThreadPool& pool) {
+  const Graph& graph = model.graph();
+  const std::int64_t rows = batch_of(graph.input_values(), inputs);
+  std::vector<Rows> views;
+  views.reserve(inputs.size() + graph.outputs.size());
+  for (const Tensor& input : inputs) views.push_back(Rows::of(input, rows));
+  py::list results;
+  for (const Graph::End& output : graph.outputs) {
+    const Value& value = graph.values[output.value];
+    const DType dtype = value.dtype.value_or(DType::kFloat32);
+    py::array array(numpy_dtype(dtype), value.shape_at(rows));
+    views.push_back({array.mutable_data(), dtype, rows});
+    results.append(array);
+  }
+  const py::gil_scoped_release release;
+  model.run(std::span(views).first(inputs.size()), std::span(views).subspan(inputs.size()), rows,
+            &pool);
+  return results;
+}
+
 py::list run(const Model& model, const std::vector<py::array>& arrays, ThreadPool& pool) {
-  std::vector<Tensor> inputs(arrays.size());
-  std::ranges::transform(arrays, inputs.begin(), input_of);
+  const Graph& graph = model.graph();
+  std::vector<Tensor> inputs;
+  inputs.reserve(arrays.size());
+  for (const py::array& array : arrays) {
+    const std::size_t index = inputs.size();
+    inputs.push_back(
+        input_of(array, index < graph.inputs.size() && graph.values[index].has_rows_first()));
+  }
+  if (model.runs_in_place()) return run_in_place(model, inputs, pool);
   std::vector<Tensor> outputs;
   {
     const py::gil_scoped_release release;
@@ -44,30 +73,62 @@ py::list run(const Model& model, const std::vector<py::array>& arrays, ThreadPoo
   }
   py::list results;
   for (std::size_t index = 0; index < outputs.size(); ++index) {
-    const int value = model.graph().outputs[index].value;
-    results.append(value < model.graph().inputs ? arrays[value] : to_numpy(outputs[index]));
+    const int value = graph.outputs[index].value;
+    results.append(value < std::ssize(arrays) ? arrays[value] : to_numpy(outputs[index]));
   }
   return results;
 }
 
-std::vector<std::string> output_names(const Model& model) {
-  std::vector<std::string> names(model.graph().outputs.size());
-  std::ranges::transform(model.graph().outputs, names.begin(), &Graph::Output::name);
-  return names;
+std::vector<std::string> output_keys(const Model& model) {
+  std::vector<std::string> keys(model.graph().outputs.size());
+  std::ranges::transform(model.graph().outputs, keys.begin(), &Graph::End::key);
+  return keys;
+}
+
+void bind_report(py::module_& module) {
+  py::class_<Report::Operation>(module, "Operation")
+      .def_readonly("name", &Report::Operation::name)
+      .def_readonly("op", &Report::Operation::op)
+      .def_readonly("module", &Report::Operation::module)
+      .def_readonly("reason", &Report::Operation::reason);
+  py::class_<Report::Port>(module, "Port")
+      .def_readonly("name", &Report::Port::name)
+      .def_readonly("type", &Report::Port::type)
+      .def_readonly("batch_axis", &Report::Port::batch_axis)
+      .def_readonly("shared", &Report::Port::shared);
+  using Segment = Report::Segment;
+  py::class_<Segment>(module, "Segment")
+      .def_readonly("compiled", &Segment::compiled)
+      .def_readonly("operations", &Segment::operations)
+      .def_readonly("inputs", &Segment::inputs)
+      .def_readonly("outputs", &Segment::outputs)
+      .def_readonly("steps", &Segment::steps)
+      .def_readonly("batch_sizes", &Segment::batch_sizes)
+      .def_readonly("weight_bytes", &Segment::weight_bytes)
+      .def_readonly("scratch_bytes", &Segment::scratch_bytes)
+      .def_readonly("compile_seconds", &Segment::compile_seconds)
+      .def_readonly("run_seconds", &Segment::run_seconds);
+  py::class_<Report>(module, "Report")
+      .def_readonly("segments", &Report::segments)
+      .def_readonly("compile_seconds", &Report::compile_seconds)
+      .def_readonly("check", &Report::check)
+      .def_property_readonly("compiled_share", &Report::compiled_share)
+      .def("__repr__", &Report::text);
 }
 
 }  // namespace
 
 void bind_models(py::module_& module) {
+  bind_report(module);
   py::class_<ThreadPool>(module, "ThreadPool").def(py::init([](int threads) {
     return std::make_unique<ThreadPool>(resolve_threads(threads));
   }));
-
-  py::class_<SegmentReport>(module, "Segment")
-      .def_readonly("compiled", &SegmentReport::compiled)
-      .def_readonly("steps", &SegmentReport::steps)
-      .def_readonly("operations", &SegmentReport::operations)
-      .def_readonly("reasons", &SegmentReport::reasons);
+  using Names = std::vector<std::string>;
+  py::class_<CompileSettings>(module, "CompileSettings").def(py::init<Names, Names, int, Shape>());
+  py::class_<LoadOptions>(module, "LoadOptions")
+      .def(py::init([](bool strict, const std::optional<std::filesystem::path>& dump) {
+        return LoadOptions{.strict = strict, .dump = dump.value_or("")};
+      }));
 
   py::class_<Model, std::shared_ptr<Model>>(module, "Model")
       .def(py::init(&build))
@@ -77,12 +138,11 @@ void bind_models(py::module_& module) {
              return model.with_weights(weights_of(arrays));
            })
       .def("run", run)
-      .def("save",
-           [](const Model& model, const std::filesystem::path& path) { model.file().write(path); })
+      .def("save", &Model::save)
       .def("report", &Model::report)
       .def_property_readonly("game", [](const Model& model) { return model.file().game; })
-      .def_property_readonly("returns", [](const Model& model) { return model.graph().returns; })
-      .def_property_readonly("output_names", output_names);
+      .def_property_readonly("graph", [](const Model& model) { return model.file().graph; })
+      .def_property_readonly("output_keys", output_keys);
 }
 
 }  // namespace elf::python

@@ -4,13 +4,14 @@ import json
 import math
 import operator
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, fx, nn
 from torch.export.graph_signature import InputKind, OutputKind
 
+from elf import _structure
 from elf._native import Error
 
 _SIZE_OPERATORS = (operator.add, operator.sub, operator.mul, operator.floordiv, operator.mod)
@@ -23,25 +24,42 @@ _RENAMED = {
 _PLACEMENT_ARGUMENTS = ("device", "layout", "memory_format", "pin_memory")
 
 
-def export(module: nn.Module, inputs: Sequence[Tensor]) -> tuple[str, dict[str, Tensor]]:
+def export(
+    module: nn.Module, inputs: tuple[Any, ...], batch_axes: Any
+) -> tuple[str, dict[str, Tensor]]:
     """Returns the graph as JSON, and the weights that it names."""
-    # A batch of 0 or 1 would be taken for a constant.
-    examples = tuple(_with_several_rows(tensor) for tensor in inputs)
+    takes = _structure.number(inputs)
+    axes = _structure.spread(takes, batch_axes)
+    examples = list(map(_with_several_rows, _structure.leaves(takes, inputs), axes))
     batch = torch.export.Dim("batch")
     shapes = torch.export.ShapesCollection()
-    for example in examples:
-        shapes[example] = {0: batch}
+    for example, axis in zip(examples, axes, strict=True):
+        if axis is not None:
+            shapes[example] = {axis % example.dim(): batch}
+    if all(axis is None for axis in axes):
+        raise Error("at least one input must have a batch axis")
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)  # About torch's own internals.
-        program = torch.export.export(module, examples, dynamic_shapes=shapes)
+        # About torch's own internals.
+        warnings.simplefilter("ignore", FutureWarning)
+        warnings.filterwarnings("ignore", ".*_flat_weights")
+        program = torch.export.export(
+            module, _structure.fill(takes, examples), dynamic_shapes=shapes
+        )
         program = program.run_decompositions({})  # Removes mutation, and nothing else.
-    return _Translator(program).translate()
+    return _Translator(program).translate(takes)
 
 
-def _with_several_rows(tensor: Tensor) -> Tensor:
-    if not isinstance(tensor, Tensor) or tensor.dim() == 0 or len(tensor) == 0:
-        raise Error("each example input must be a tensor with at least one row on its first axis")
-    return tensor.detach()[torch.arange(3) % len(tensor)]
+def _with_several_rows(tensor: Tensor, axis: int | None) -> Tensor:
+    """A batch of 0 or 1 would be taken for a constant."""
+    if not isinstance(tensor, Tensor):
+        raise Error(f"each example input must be a tensor, not {type(tensor).__name__}")
+    if axis is None:
+        return tensor.detach().clone()
+    if not -tensor.dim() <= axis < tensor.dim() or tensor.shape[axis] == 0:
+        raise Error(
+            f"an example input of shape {list(tensor.shape)} has no row on its batch axis, {axis}"
+        )
+    return tensor.detach().index_select(axis, torch.arange(3) % tensor.shape[axis])
 
 
 def _dtype_name(dtype: torch.dtype) -> str:
@@ -56,22 +74,26 @@ class _Translator:
         self.weights: dict[str, Tensor] = {}
         self.batch: Any = None  # The symbol for the batch size.
 
-    def translate(self) -> tuple[str, dict[str, Tensor]]:
-        inputs = self.read_placeholders()
+    def translate(self, takes: Any) -> tuple[str, dict[str, Tensor]]:
+        inputs = [
+            described | ({"key": key} if key else {})
+            for described, key in zip(self.read_placeholders(), _structure.keys(takes), strict=True)
+        ]
         for node in self.program.graph.nodes:
             # An operation without a result is one of export's assertions.
             if node.op == "call_function" and node.users:
                 self.references[node] = self.translate_call(node)
-        returns, names = self.output_structure()
+        returns = self.output_structure()
         results = self.program.graph.output_node().args[0]
         outputs = [
-            {"name": name, "value": self.output_value(node)}
-            for name, node in zip(names, results, strict=True)
+            {"key": key, "value": self.output_value(node)}
+            for key, node in zip(_structure.keys(returns), results, strict=True)
         ]
         graph = {
             "inputs": inputs,
             "operations": self.operations,
             "outputs": outputs,
+            "takes": takes,
             "returns": returns,
         }
         return json.dumps(graph, separators=(",", ":")), self.weights
@@ -82,7 +104,9 @@ class _Translator:
         inputs = []
         for node, spec in zip(nodes, self.program.graph_signature.input_specs, strict=True):
             if spec.kind == InputKind.USER_INPUT:
-                self.batch = node.meta["val"].shape[0].node.expr
+                for size in node.meta["val"].shape:
+                    if isinstance(size, torch.SymInt) and not size.node.expr.is_number:
+                        self.batch = size.node.expr
                 inputs.append(self.describe(node.name, node.meta["val"]))
                 self.references[node] = {"value": node.name}
             elif node.users:
@@ -115,11 +139,16 @@ class _Translator:
             if several
             else {node.name: result}
         )
+        outputs = [self.describe(name, item) for name, item in results.items()]
+        if op == "elf.l2_normalize.default":
+            outputs[0]["shape"][0] = None  # New weights may have another number of blocks.
+        modules = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
         self.operations.append(
             {
                 "op": op,
+                "module": modules[-1] if modules else "",
                 "arguments": {name: self.encode(value) for name, value in arguments.items()},
-                "outputs": [self.describe(name, item) for name, item in results.items()],
+                "outputs": outputs,
             }
         )
         references = [{"value": name} for name in results]
@@ -154,28 +183,27 @@ class _Translator:
         shape = [self.describe_size(size) for size in value.shape]
         return {"name": name, "dtype": _dtype_name(value.dtype), "shape": shape}
 
-    def describe_size(self, size: int | torch.SymInt) -> int | str | None:
+    def describe_size(self, size: int | torch.SymInt) -> int | str | dict[str, int] | None:
         if isinstance(size, int):
             return size
         if size.node.expr.is_number:
             return int(size)
-        return "batch" if size.node.expr == self.batch else None
+        multiple = size.node.expr / self.batch
+        if not multiple.is_Integer:
+            return None
+        return "batch" if multiple == 1 else {"batch": int(multiple)}
 
-    def output_structure(self) -> tuple[str, list[str]]:
+    def output_structure(self) -> Any:
         specs = self.program.graph_signature.output_specs
         for spec in specs:
             if spec.kind != OutputKind.USER_OUTPUT:
                 raise Error(f"the model changes '{spec.target}' as it runs, so it cannot compile")
         # Rebuilding the result from indices shows its structure.
         result = self.program.call_spec.out_spec.unflatten(range(len(specs)))
-        if isinstance(result, int):
-            return "tensor", [""]
-        parts = result.values() if isinstance(result, dict) else result
-        if not isinstance(result, dict | tuple | list) or not all(type(p) is int for p in parts):
-            raise Error("the model must return a tensor, or a flat tuple or dict of tensors")
-        if isinstance(result, dict):
-            return "dict", [str(key) for key in result]
-        return "tuple", [""] * len(specs)
+        structure = _structure.number(result)
+        if _structure.leaves(structure, result) != list(range(len(specs))):
+            raise Error("the model must return tensors, alone or in tuples, lists and dicts")
+        return structure
 
     def output_value(self, node: Any) -> str:
         reference = self.references[node] if isinstance(node, fx.Node) else {}

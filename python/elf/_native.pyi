@@ -177,23 +177,68 @@ def advantages(
 class ThreadPool:
     def __init__(self, threads: int, /) -> None: ...
 
+class Operation:
+    name: str
+    op: str
+    module: str
+    reason: str
+
+class Port:
+    name: str
+    type: str
+    batch_axis: int
+    shared: bool
+
 class Segment:
     compiled: bool
+    operations: list[Operation]
+    inputs: list[Port]
+    outputs: list[Port]
     steps: int
-    operations: list[str]
-    reasons: list[str]
+    batch_sizes: list[int]
+    weight_bytes: int
+    scratch_bytes: int
+    compile_seconds: float
+    run_seconds: float
+
+class Report:
+    segments: list[Segment]
+    compile_seconds: float
+    check: str
+    compiled_share: float
+
+class CompileSettings:
+    def __init__(
+        self,
+        no_fuse: Sequence[str],
+        force_fuse: Sequence[str],
+        minimum_segment_size: int,
+        batch_sizes: Sequence[int],
+        /,
+    ) -> None: ...
+
+class LoadOptions:
+    def __init__(self, strict: bool, dump: _Path | None, /) -> None: ...
 
 class Model:
     game: str
-    returns: str
-    output_names: list[str]
-    def __init__(self, graph: str, weights: Mapping[str, _Array], game: Game | None, /) -> None: ...
+    graph: str
+    output_keys: list[str]
+    def __init__(
+        self,
+        graph: str,
+        weights: Mapping[str, _Array],
+        game: Game | None,
+        settings: CompileSettings,
+        options: LoadOptions,
+        /,
+    ) -> None: ...
     @staticmethod
-    def load(path: _Path, /) -> Model: ...
+    def load(path: _Path, options: LoadOptions, /) -> Model: ...
     def with_weights(self, weights: Mapping[str, _Array], /) -> Model: ...
     def run(self, inputs: Sequence[_Array], pool: ThreadPool, /) -> list[_Array]: ...
     def save(self, path: _Path, /) -> None: ...
-    def report(self) -> list[Segment]: ...
+    def report(self, rows: int, /) -> Report: ...
 
 class SearchOptions:
     def __init__(self, *, root: str, exploration: float, value_scale: float) -> None: ...

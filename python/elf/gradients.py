@@ -63,11 +63,11 @@ class Differentiator:
         self._recurrent = bool(getattr(network, "state_size", 0))
         self._order = [
             name or role
-            for name, role in zip(model.native.output_names, ("policy", "value"), strict=False)
+            for name, role in zip(model.native.output_keys, ("policy", "value"), strict=False)
         ]
         self._native: _native.Backprop | None = None
         plain = not self._recurrent and sorted(self._order) == ["policy", "value"]
-        if plain and len(model.native.output_names) == 2 and weights.numel() <= SMALL_NETWORK:
+        if plain and len(model.native.output_keys) == 2 and weights.numel() <= SMALL_NETWORK:
             self._try_native(game, weights, model)
 
     @property

@@ -1,7 +1,8 @@
 """Compiled models: networks that run in C++, at any batch size."""
 
 import copy
-import dataclasses
+import json
+import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
@@ -10,41 +11,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from elf import _native
+from elf import _native, _structure
+from elf._native import Error, Report
 
-
-@dataclasses.dataclass(frozen=True)
-class Report:
-    """What was compiled, as runs of consecutive operations."""
-
-    segments: list[_native.Segment]
-
-    @property
-    def compiled_share(self) -> float:
-        total = sum(len(segment.operations) for segment in self.segments)
-        return 1 - len(self.reasons) / max(total, 1)
-
-    @property
-    def reasons(self) -> list[tuple[str, str]]:
-        """Each operation that is left to LibTorch, and why."""
-        return [
-            pair
-            for segment in self.segments
-            if not segment.compiled
-            for pair in zip(segment.operations, segment.reasons, strict=True)
-        ]
-
-    def __str__(self) -> str:
-        lines = [f"{self.compiled_share:.0%} of the operations are compiled"]
-        for segment in self.segments:
-            if segment.compiled:
-                count = len(segment.operations)
-                lines.append(f"  compiled: {count} operations in {segment.steps} steps")
-            for op, reason in zip(segment.operations, segment.reasons, strict=False):
-                lines.append(f"  LibTorch: {op}: {reason}")
-        return "\n".join(lines)
-
-    __repr__ = __str__
+Path = str | PathLike[str]
 
 
 class Model:
@@ -53,21 +23,28 @@ class Model:
     def __init__(self, native: _native.Model, threads: int) -> None:
         self.native = native
         self._pool = _native.ThreadPool(threads)
-        self._returns = native.returns
-        self._names = native.output_names
+        graph = json.loads(native.graph)
+        self._takes, self._returns = graph.get("takes"), graph.get("returns")
+        for structure, ends in ((self._takes, "inputs"), (self._returns, "outputs")):
+            numbers = json.dumps(_structure.leaves(structure, structure))
+            if numbers != json.dumps(list(range(len(graph[ends])))):
+                raise Error(f"the graph is invalid: it does not number its {ends} in order")
+        self._takes_tensors = self._takes == list(range(len(graph["inputs"])))
 
     @property
     def game(self) -> str | None:
         """The game that the model was made for, if any."""
         return self.native.game or None
 
-    def __call__(self, *inputs: Tensor | NDArray[Any]) -> Any:
-        """Returns tensors, without gradients, in the structure that the module returned."""
-        arrays = [x.numpy(force=True) if isinstance(x, Tensor) else x for x in inputs]
-        outputs = [torch.from_numpy(array) for array in self.native.run(arrays, self._pool)]
-        if self._returns == "dict":
-            return dict(zip(self._names, outputs, strict=True))
-        return outputs[0] if self._returns == "tensor" else tuple(outputs)
+    def __call__(self, *inputs: Any) -> Any:
+        """Takes tensors or arrays as the module did, and returns tensors without gradients."""
+        flat = inputs if self._takes_tensors else _structure.leaves(self._takes, inputs)
+        outputs = self.native.run(list(map(_array, flat)), self._pool)
+        return _structure.fill(self._returns, list(map(torch.from_numpy, outputs)))
+
+    def run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        """The quickest call: arrays in and out, with the tuples and dicts flattened."""
+        return self.native.run(inputs, self._pool)
 
     def update(self, module: nn.Module) -> None:
         """Takes the current weights of the module that was compiled, without tracing it again."""
@@ -79,40 +56,64 @@ class Model:
         other.native = self.native.with_weights(_arrays(state))
         return other
 
-    def report(self) -> Report:
-        return Report(self.native.report())
+    def report(self, batch_size: int = 0) -> Report:
+        """What was compiled, and why the rest was not. A `batch_size` also times the segments."""
+        return self.native.report(batch_size)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: Path) -> None:
         """Writes one safetensors file atomically. It replaces a model, but nothing else."""
         self.native.save(path)
 
 
 def compile(
     module: nn.Module,
-    example_inputs: Sequence[Tensor] | Tensor,
+    example_inputs: Sequence[Any] | Mapping[str, Any] | Tensor,
     *,
     threads: int = 0,
     game: str | _native.Game | None = None,
+    batch_axes: Any = 0,
+    batch_sizes: Sequence[int] = (),
+    no_fuse: Sequence[str] = (),
+    force_fuse: Sequence[str] = (),
+    minimum_segment_size: int = 1,
+    strict: bool = False,
+    dump: Path | None = None,
 ) -> Model:
-    """Traces `module` on inputs whose first axis is the batch.
+    """Traces `module` on its arguments, which are tensors, alone or in tuples and dicts.
 
     `threads` share each call; 0 means every available CPU. A model that names its `game` is
-    refused by any other game.
+    refused by any other game. docs/models.md describes the other keywords.
     """
     from elf._export import export  # torch.export is slow to import, and `load` does without.
 
     stateful = nn.modules.batchnorm._BatchNorm | nn.modules.dropout._DropoutNd
     if any(layer.training and isinstance(layer, stateful) for layer in module.modules()):
-        raise _native.Error("the module is in training mode; call .eval() before compiling it")
-    inputs = (example_inputs,) if isinstance(example_inputs, Tensor) else example_inputs
-    graph, weights = export(module, inputs)
+        raise Error("the module is in training mode; call .eval() before compiling it")
+    if isinstance(example_inputs, Tensor | Mapping):
+        example_inputs, batch_axes = (example_inputs,), (batch_axes,)
+    graph, weights = export(module, tuple(example_inputs), batch_axes)
     made_for = None if game is None else _native.Game(game)
-    return Model(_native.Model(graph, _arrays(weights), made_for), threads)
+    names = ([given] if isinstance(given, str) else given for given in (no_fuse, force_fuse))
+    settings = _native.CompileSettings(next(names), next(names), minimum_segment_size, batch_sizes)
+    options = _native.LoadOptions(strict, dump)
+    model = Model(_native.Model(graph, _arrays(weights), made_for, settings, options), threads)
+    if (share := model.report().compiled_share) < 0.5:
+        warnings.warn(
+            f"only {share:.0%} of the operations are compiled; see .report()", stacklevel=2
+        )
+    return model
 
 
-def load(path: str | PathLike[str], *, threads: int = 0) -> Model:
+def load(path: Path, *, threads: int = 0, strict: bool = False, dump: Path | None = None) -> Model:
     """Reads and compiles a model file."""
-    return Model(_native.Model.load(path), threads)
+    return Model(_native.Model.load(path, _native.LoadOptions(strict, dump)), threads)
+
+
+def _array(x: Any) -> NDArray[Any]:
+    if not isinstance(x, Tensor):
+        array: NDArray[Any] = x
+        return array
+    return (x.detach() if x.requires_grad else x).numpy()
 
 
 def _arrays(tensors: Mapping[str, Tensor]) -> dict[str, NDArray[Any]]:

@@ -219,7 +219,7 @@ TEST_P(CpuKernels, DirectConvolutionAndGradients) {
 }
 
 TEST_P(CpuKernels, EpilogueAloneAndFused) {
-  const Layout layout = Layout::covering(24, 24);
+  const Layout layout(std::vector<std::uint8_t>(9, 1), 3, 3, 8);
   constexpr int64_t kChannels = 24;
   constexpr int64_t kCells = 35;
   const Values x = random(2 * kCells * kChannels);
@@ -251,7 +251,7 @@ TEST_P(CpuKernels, EpilogueAloneAndFused) {
 TEST_P(CpuKernels, ActivationsKeepNaN) {
   Values values(19, -0.5F);
   values[3] = values[18] = NAN;
-  activate(Activation::kTanh, values.data(), values.data(), 19);
+  activate({Activation::Kind::kTanh}, values.data(), values.data(), 19);
   EXPECT_NEAR(values[0], std::tanh(-0.5), 1e-6);
   EXPECT_NEAR(values[17], std::tanh(-0.5), 1e-6);
   apply_epilogue({.relu = true}, {1, 1, 19}, values.data(), values.data());
@@ -263,18 +263,19 @@ TEST_P(CpuKernels, ActivationsAndTheirSlopes) {
   Values x = {0, 1e-30F, -1e-12F, 1e30F, -1e30F, 5.6F, -9};
   for (int n = -6000; n < 6000; ++n) x.push_back(static_cast<float>(n) / 500);
   const Values ones(x.size(), 1);
-  for (const Activation kind : {Activation::kRelu, Activation::kTanh, Activation::kGelu}) {
+  using enum Activation::Kind;
+  for (const auto kind : {kRelu, kTanh, kGelu}) {
     Values y(x.size());
     Values slopes = ones;
-    activate(kind, x.data(), y.data(), std::ssize(x));
-    add_activation_gradient(kind, x.data(), y.data(), ones.data(), slopes.data(), std::ssize(x));
+    activate({kind}, x.data(), y.data(), std::ssize(x));
+    add_activation_gradient({kind}, x.data(), y.data(), ones.data(), slopes.data(), std::ssize(x));
     for (std::size_t n = 0; n < x.size(); ++n) {
       const double at = x[n];
       const double cdf = std::erfc(-at / std::numbers::sqrt2) / 2;
       const double density = std::exp(-at * at / 2) / std::sqrt(2 * std::numbers::pi);
       std::pair exact(std::max(at, 0.0), at > 0 ? 1.0 : 0.0);
-      if (kind == Activation::kTanh) exact = {std::tanh(at), 1 - std::pow(std::tanh(at), 2)};
-      if (kind == Activation::kGelu) exact = {at * cdf, cdf + at * density};
+      if (kind == kTanh) exact = {std::tanh(at), 1 - std::pow(std::tanh(at), 2)};
+      if (kind == kGelu) exact = {at * cdf, cdf + at * density};
       ASSERT_NEAR(y[n], exact.first, 5e-7 * std::abs(at)) << at;
       ASSERT_NEAR(slopes[n], 1 + exact.second, 2e-6) << at;
     }

@@ -10,6 +10,28 @@
 #include "selfplay/self_play.h"
 #include "tests/support.h"
 
+namespace {
+
+thread_local std::int64_t allocations = 0;
+
+}  // namespace
+
+// Counts the allocations of the whole test program. A sanitizer has an allocator of its own, which
+// calls a hook.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+extern "C" void __sanitizer_malloc_hook(void* /*memory*/, std::size_t /*bytes*/) { ++allocations; }
+#else
+void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  ++allocations;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, static_cast<std::size_t>(alignment), bytes) != 0)
+    throw std::bad_alloc();
+  return memory;
+}
+// The standard operator delete frees these.
+void* operator new(std::size_t bytes) { return operator new(bytes, std::align_val_t{16}); }
+#endif
+
 namespace elf {
 namespace {
 
@@ -33,8 +55,7 @@ constexpr const char* kGraph = R"({
      "outputs": [{"name": "v", "dtype": "float32", "shape": ["batch", 1]}]},
     {"op": "aten.tanh.default", "arguments": {"self": {"value": "v"}},
      "outputs": [{"name": "t", "dtype": "float32", "shape": ["batch", 1]}]}],
-  "outputs": [{"value": "p"}, {"value": "t"}],
-  "returns": "tuple"})";
+  "outputs": [{"value": "p"}, {"value": "t"}]})";
 
 Tensor random(const Shape& shape, std::uint64_t seed) {
   Tensor tensor = Tensor::empty(DType::kFloat32, shape);
@@ -52,6 +73,13 @@ ModelFile random_file(std::uint64_t seed) {
            {"value", random({1, 168}, seed)}}};
 }
 
+// The sanitizer builds have no LibTorch to check against.
+constexpr bool kCheck = false;
+
+std::shared_ptr<Model> compiled(ModelFile file) {
+  return std::make_shared<Model>(std::move(file), LoadOptions{.check = kCheck});
+}
+
 std::vector<float> policy(const Model& model, const Tensor& x, ThreadPool* pool = nullptr) {
   const Tensor output = model.run(std::vector{x}, pool)[0];
   return {output.data<float>(), output.data<float>() + output.size()};
@@ -62,8 +90,8 @@ TEST(Model, ComputesWhatItsGraphSays) {
   ModelFile file = random_file(0);
   const Tensor filter = file.weights["filter"] = Tensor::zeros(DType::kFloat32, {4, 4, 3, 3});
   for (int channel = 0; channel < 4; ++channel) filter.data<float>()[channel * 45 + 4] = 2;
-  const Model model(file);
-  EXPECT_EQ(model.report().at(0).steps, 4);
+  const Model model(file, {.check = kCheck});
+  EXPECT_EQ(model.report().segments.at(0).steps, 4);
 
   const Tensor x = random({1, 4, 6, 7}, 1);
   double sum = 0;
@@ -73,7 +101,7 @@ TEST(Model, ComputesWhatItsGraphSays) {
 }
 
 TEST(Model, ARowIsTheSameInEveryBatchAndOnAnyThreads) {
-  const Model model(random_file(0));
+  const Model model(random_file(0), {.check = kCheck});
   const Tensor x = random({100, 4, 6, 7}, 1);
   const std::vector<float> whole = policy(model, x);
   ThreadPool pool(3);
@@ -83,15 +111,36 @@ TEST(Model, ARowIsTheSameInEveryBatchAndOnAnyThreads) {
     EXPECT_EQ(policy(model, x.first_rows(rows), &pool), start);
   }
   EXPECT_ERROR(policy(model, random({2, 4, 7, 6}, 0)),
-               "'x' must be float32 [2, 4, 6, 7], not float32 [2, 4, 7, 6]");
+               "'x' must be float32 [batch, 4, 6, 7], not float32 [2, 4, 7, 6]");
+}
+
+TEST(Model, ACallOnTheCallersMemoryAllocatesNothing) {
+  for (const auto& sizes : {Shape{}, Shape{16}}) {
+    ModelFile file = random_file(0);
+    file.settings.batch_sizes = sizes;
+    const auto model = compiled(file);
+    const Tensor x = random({100, 4, 6, 7}, 1);
+    std::vector<float> logits(700);
+    const std::array inputs = {Rows::of(x, 100)};
+    const std::array outputs = {Rows{logits.data(), DType::kFloat32, 100}, Rows{}};
+    const auto allocations_of = [&](const auto& call) {
+      const std::int64_t before = allocations;
+      call();
+      return allocations - before;
+    };
+    const auto in_place = [&] { model->run(inputs, outputs, 100); };
+    in_place();
+    EXPECT_EQ(allocations_of(in_place), 0);
+    EXPECT_GT(allocations_of([&] { EXPECT_EQ(policy(*model, x), logits); }), 0);
+  }
 }
 
 TEST(Model, NewWeightsEqualAFreshLoad) {
   const ScratchFolder folder;
   random_file(2).write(folder / "model");
   const Tensor x = random({3, 4, 6, 7}, 1);
-  const Model old(random_file(1));
-  const std::vector<float> fresh = policy(*Model::load(folder / "model"), x);
+  const Model old(random_file(1), {.check = kCheck});
+  const std::vector<float> fresh = policy(*Model::load(folder / "model", {.check = kCheck}), x);
   EXPECT_EQ(policy(*old.with_weights(random_file(2).weights), x), fresh);
   EXPECT_NE(policy(old, x), fresh);
   EXPECT_ERROR(old.with_weights({{"filter", random({4, 4}, 0)}}), "'filter' must be");
@@ -138,27 +187,25 @@ TEST(Graph, RefusesWhatIsMalformed) {
 TEST(ModelEvaluator, RefusesAModelOfAnotherGame) {
   ModelFile file = random_file(0);
   const GameType other("connect4:rows=5");
-  EXPECT_ERROR(ModelEvaluator(other, std::make_shared<Model>(file)), "rows of [4, 6, 7]");
+  EXPECT_ERROR(ModelEvaluator(other, compiled(file)), "rows of [4, 6, 7]");
   file.set_game(GameType("connect4"));
-  EXPECT_ERROR(ModelEvaluator(other, std::make_shared<Model>(file)),
-               "made for connect4, not for connect4:rows=5");
+  EXPECT_ERROR(ModelEvaluator(other, compiled(file)), "made for connect4, not for connect4:rows=5");
 }
 
 TEST(ModelEvaluator, TakesNewWeightsWhileGamesRun) {
   const GameType type("connect4");
-  const auto evaluator =
-      std::make_shared<ModelEvaluator>(type, std::make_shared<Model>(random_file(0)));
+  const auto evaluator = std::make_shared<ModelEvaluator>(type, compiled(random_file(0)));
   const auto run =
       start_self_play(type, Agent::network(evaluator), {.simulations = 2},
                       {.threads = 2, .batch_size = 4, .cache_megabytes = 1}, [](auto&&) {});
   for (int seed = 1; run->counts().jobs < 10; ++seed) {
-    evaluator->set_model(std::make_shared<Model>(random_file(seed)));
+    evaluator->set_model(compiled(random_file(seed)));
     ASSERT_FALSE(run->wait(Seconds(0.001)));
   }
   // Poisoned weights show that the games really use the newest.
   ModelFile poisoned = random_file(0);
   poisoned.weights["value"].data<float>()[0] = NAN;
-  evaluator->set_model(std::make_shared<Model>(poisoned));
+  evaluator->set_model(compiled(poisoned));
   EXPECT_ERROR(run->wait(), "value is not finite");
 }
 

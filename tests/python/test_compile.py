@@ -1,46 +1,20 @@
 """Compiled models, against the modules that they came from in float64."""
 
 import copy
-import json
 import subprocess
 import sys
 
 import pytest
-import safetensors
-import safetensors.torch
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from models_support import Function, assert_same, reasons, shaken
 from torch import nn
 from torch.nn import functional
 
 import elf
 from elf.networks import BoardNetwork, ResidualBlock
 from elf.nn import BlockSparseConv2d, BlockSparseLinear, EdgeBias
-
-
-def shaken(module):
-    """Moves every norm and edge bias off its neutral start."""
-    for layer in module.modules():
-        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d | EdgeBias):
-            for tensor in layer.state_dict().values():
-                if tensor.is_floating_point():
-                    tensor.uniform_(0.5, 1.5)
-    return module.eval()
-
-
-def assert_same(actual, expected):
-    torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4, check_dtype=False)
-
-
-class Function(nn.Module):
-    def __init__(self, function, **layers):
-        super().__init__()
-        self.function = function
-        self.layers = nn.ModuleDict(layers)
-
-    def forward(self, *inputs):
-        return self.function(self.layers, *inputs)
 
 
 @pytest.mark.parametrize(("density", "size"), [(1, (9, 9)), (0.25, (6, 7)), (0.5, (19, 19))])
@@ -70,13 +44,16 @@ PIECES = {
     "edge": lambda: EdgeBias(16, (4, 5), 3),
     "relu": nn.ReLU,
     "tanh": nn.Tanh,
-    "foreign": nn.SiLU,
+    "foreign": nn.Softsign,
+    "sigmoid": nn.Sigmoid,
+    "across": lambda: nn.Linear(5, 5),
     "fold": lambda: Function(lambda _, x: x.reshape(-1, 5, 64).relu().reshape(-1, 16, 4, 5)),
     "add": nn.Identity,
 }
 picks = st.integers(0, 3)
 
 
+@pytest.mark.filterwarnings("ignore:only .* of the operations")
 @settings(max_examples=25)
 @given(
     st.lists(st.tuples(st.sampled_from(list(PIECES)), picks, picks), min_size=5, max_size=14), picks
@@ -94,7 +71,9 @@ def test_any_wiring_keeps_its_meaning(wiring, extra_output):
     layers = {f"layer{index}": PIECES[kind]() for index, (kind, _, _) in enumerate(wiring)}
     module = shaken(Function(run, **layers))
     x = torch.randn(13, 16, 4, 5)
-    assert_same(elf.compile(module, x)(x), module(x))
+    model = elf.compile(module, x)
+    assert model.report().check == "passed"
+    assert_same(model(x), module(x))
 
 
 def squeeze_and_excite(layers, x):
@@ -128,6 +107,7 @@ def attention(layers, tokens, mask):
             lambda: nn.Sequential(
                 BlockSparseConv2d(16, 16, 5, 2, block=8, density=0.5),
                 nn.MaxPool2d(2),
+                nn.PReLU(),
                 nn.Flatten(),
                 nn.Dropout(),
                 nn.Linear(16, 11),
@@ -144,7 +124,7 @@ def test_other_operations_run_through_libtorch(make, inputs, tmp_path):
     elf.compile(module, inputs(2)).save(tmp_path / "model")
     model = elf.load(tmp_path / "model")
     assert model.report().compiled_share < 1
-    assert all(reason in str(model.report()) for _, reason in model.report().reasons)
+    assert all(reason in str(model.report()) for reason in reasons(model).values())
     for rows in (1, 2, 7, 80):
         arguments = inputs(rows)
         assert_same(model(*arguments), module(*arguments))
@@ -162,45 +142,10 @@ def test_new_weights_equal_a_fresh_compilation():
     torch.testing.assert_close(model(boards), elf.compile(new, boards)(boards), rtol=0, atol=0)
 
 
-def test_the_file_is_plain_safetensors(model_path):
-    with safetensors.safe_open(model_path, "pt") as file:
-        assert file.metadata()["version"] == "1"
-        assert json.loads(file.metadata()["game_spec"])["observations"][0]["shape"] == [4, 6, 7]
-        assert file.get_tensor("tower.0.first.layout").sum() == 2
-    assert elf.load(model_path).game == "connect4"
-
-
-def edited(source, target, edit):
-    with safetensors.safe_open(source, "pt") as file:
-        metadata = file.metadata()
-    graph, tensors = json.loads(metadata["graph"]), safetensors.torch.load_file(source)
-    edit(graph, tensors)
-    safetensors.torch.save_file(tensors, target, metadata | {"graph": json.dumps(graph)})
-    return target
-
-
-def test_a_file_may_call_only_pure_operators(model_path, tmp_path):
-    def call_from_file(graph, _):
-        graph["operations"][-1]["op"] = "aten.from_file.default"
-
-    with pytest.raises(elf.Error, match="not on the list of pure tensor operators"):
-        elf.load(edited(model_path, tmp_path / "model", call_from_file))
-
-
-def test_weights_that_do_not_fit_their_layout_are_an_error(model_path, tmp_path):
-    def fill_layout(_, tensors):
-        tensors["tower.0.first.layout"] = torch.ones(2, 2, dtype=torch.bool)
-
-    with pytest.raises(elf.Error, match="the layout has 4 blocks, but the weight has 2"):
-        elf.load(edited(model_path, tmp_path / "model", fill_layout))(
-            torch.zeros(1, 4, 6, 7).byte()
-        )
-
-
 def test_bad_use_is_named(model_path):
     with pytest.raises(elf.Error, match=r"call \.eval\(\)"):
         elf.compile(nn.BatchNorm1d(3), torch.ones(2, 3))
-    with pytest.raises(elf.Error, match=r"must be uint8 \[2, 4, 6, 7\], not float32"):
+    with pytest.raises(elf.Error, match=r"must be uint8 \[batch, 4, 6, 7\], not float32"):
         elf.load(model_path)(torch.ones(2, 4, 6, 7))
     with pytest.raises(elf.Error, match="takes 1 input"):
         elf.load(model_path)()

@@ -1,0 +1,193 @@
+"""Compiled models beside eager PyTorch, AOTInductor and ONNX Runtime, on one thread."""
+
+import contextlib
+import copy
+import dataclasses
+import functools
+import io
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import onnxruntime
+import torch
+import torch._inductor.config
+import tyro
+from timing import median_seconds, print_header, print_row
+from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves, tree_map
+from tower import as_dense, make_tower
+from zoo import ZOO, build, perceptron
+
+import elf
+
+Part = Literal["agreement", "zoo", "peers", "costs"]
+Call = Callable[[], object]
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """Needs the packages of `scripts/setup bench`."""
+
+    parts: tuple[Part, ...] = ("agreement", "zoo", "peers", "costs")
+
+
+def saved_and_loaded(
+    module: nn.Module, inputs: Any, folder: Path, batch_axes: Any = 0
+) -> elf.Model:
+    elf.compile(module, inputs, batch_axes=batch_axes).save(folder / "model")
+    return elf.load(folder / "model", threads=1)
+
+
+def agreement(folder: Path) -> None:
+    print_header(
+        "Model", "Compiled", "Self-check", "Worst error at batches 0, 1, 7, 64, 65 and 1,000"
+    )
+    for name, case in ZOO.items():
+        module = build(case)
+        model, worst = saved_and_loaded(module, case.inputs(2), folder, case.batch_axes), 0.0
+        for rows in (0, 1, 7, 64, 65, 1000):
+            inputs = case.inputs(rows)
+            for ours, exact in zip(
+                tree_leaves(model(*inputs)), tree_leaves(module(*inputs)), strict=True
+            ):
+                assert (ours.shape, ours.dtype) == (exact.shape, exact.dtype)
+                if rows:  # A masked logit is so large that it would hide every error.
+                    scale = exact[exact.abs() < 1e8].abs().max()
+                    worst = max(worst, float((ours - exact).abs().max() / scale))
+        report = model.report()
+        print_row([name, f"{report.compiled_share:.0%}", report.check, f"{worst:.0e}"])
+
+
+def onnx_runtime(module: nn.Module, inputs: tuple[Any, ...], folder: Path) -> Call:
+    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(module, inputs, folder / "model.onnx", kwargs={})
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    feed = {
+        port.name: x.contiguous().numpy()
+        for port, x in zip(session.get_inputs(), tree_leaves(inputs), strict=True)
+    }
+    return functools.partial(session.run, [port.name for port in session.get_outputs()], feed)
+
+
+def aot_inductor(module: nn.Module, x: Tensor, folder: Path) -> Call:
+    """For this one batch size, with the weights frozen, and called below its Python wrapper."""
+    with torch._inductor.config.patch(freezing=True), warnings.catch_warnings(action="ignore"):
+        package = str(Path(tempfile.mkdtemp(dir=folder), "model.pt2"))
+        torch._inductor.aoti_compile_and_package(
+            torch.export.export(module, (x,)), package_path=package
+        )
+    loader = torch._inductor.aoti_load_package(package, run_single_threaded=True).loader  # type: ignore[attr-defined]
+    return lambda: loader.run([x])
+
+
+def channels_last(module: nn.Module, inputs: tuple[Any, ...]) -> Call:
+    def turned(x: Tensor) -> Tensor:
+        is_planes = x.dim() == 4 and x.shape[1] != x.shape[2]
+        return x.contiguous(memory_format=torch.channels_last) if is_planes else x
+
+    twin = copy.deepcopy(module).to(memory_format=torch.channels_last)
+    return functools.partial(twin, *tree_map(turned, inputs))
+
+
+def micro(seconds: float) -> str:
+    return f"{seconds * 1e6:,.{int(seconds < 1e-4)}f}"
+
+
+def zoo(folder: Path) -> None:
+    print_header(
+        "Model, in µs", "Batch", "Eager", "ONNX Runtime", "elf", "Over eager", "Over the best"
+    )
+    for name, case in ZOO.items():
+        module = build(case)
+        model = saved_and_loaded(module, case.inputs(2), folder, case.batch_axes)
+        for rows in (1, 64):
+            inputs = case.inputs(rows)
+            calls = [functools.partial(module, *inputs), channels_last(module, inputs)]
+            calls += [onnx_runtime(module, inputs, folder), functools.partial(model, *inputs)]
+            rounds = 1 if name == "ResNet-18" and rows > 1 else 7
+            *orders, onnx, ours = median_seconds(calls, rounds)
+            eager = min(orders)
+            gains = f"{eager / ours:.1f}×", f"{min(eager, onnx) / ours:.1f}×"
+            print_row([name, rows, *map(micro, (eager, onnx, ours)), *gains])
+
+
+def peers(folder: Path) -> None:
+    print_header(
+        "Model, in µs",
+        "Batch",
+        "Eager",
+        "AOTInductor",
+        "ONNX Runtime",
+        "elf, tensors",
+        "elf, arrays",
+    )
+    cases: list[tuple[str, nn.Module, Tensor]] = []
+    for blocks, channels, *board in ((6, 96, 9, 9), (4, 64, 8, 8)):
+        x = torch.randn(64, channels, *board).contiguous(memory_format=torch.channels_last)
+        cases.append(
+            (
+                f"Tower {blocks}×{channels}, {board[0]}×{board[1]}",
+                as_dense(make_tower(blocks, channels, 1)),
+                x,
+            )
+        )
+    for sizes, activation in (((4, 64, 64, 2), nn.Tanh), ((32, 256, 256, 8), nn.ReLU)):
+        name, module = "-".join(map(str, sizes)), perceptron(*sizes, activation=activation)
+        cases += [(f"MLP {name}", module, torch.randn(rows, sizes[0])) for rows in (1, 8, 64)]
+    for name, module, x in cases:
+        model = saved_and_loaded(module.eval(), x, folder)
+        calls = [
+            functools.partial(module, x),
+            aot_inductor(module, x, folder),
+            onnx_runtime(module, (x,), folder),
+        ]
+        calls += [functools.partial(model, x), functools.partial(model.run, x.numpy())]
+        times = median_seconds(calls, 9 if x.dim() == 4 else 40)
+        ours = [f"{micro(seconds)} ({min(times[:3]) / seconds:.1f}×)" for seconds in times[3:]]
+        print_row([name, len(x), *map(micro, times[:3]), *ours])
+
+
+def costs(folder: Path) -> None:
+    print_header(
+        "Tower 6×96, 9×9", "Load and compile", "Weight swap", "A batch of 1,000, over whole shards"
+    )
+    x = torch.randn(1000, 96, 9, 9)
+    sparse = make_tower(6, 96, 0.25)
+    for name, tower in {
+        "torch.nn": as_dense(make_tower(6, 96, 1)),
+        "Full layout": make_tower(6, 96, 1),
+        "25%": sparse,
+    }.items():
+        model = saved_and_loaded(tower, x[:2], folder)
+        shard = x[: model.report().segments[0].batch_sizes[-1]]
+        parts = x.split(len(shard))
+        load, swap = median_seconds(
+            [
+                functools.partial(elf.load, folder / "model", threads=1),
+                functools.partial(model.update, tower),
+            ]
+        )
+        whole, shards = median_seconds(
+            [functools.partial(model, x), lambda m=model, p=parts: [m(part) for part in p]], 5
+        )  # type: ignore[misc]
+        print_row(
+            [name, f"{load * 1e3:.1f} ms", f"{swap * 1e3:.1f} ms", f"{whole / shards - 1:+.1%}"]
+        )
+
+
+def main(options: Options) -> None:
+    parts = {"agreement": agreement, "zoo": zoo, "peers": peers, "costs": costs}
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+        for part in options.parts:
+            torch.manual_seed(0)
+            parts[part](Path(folder))
+
+
+if __name__ == "__main__":
+    main(tyro.cli(Options))
