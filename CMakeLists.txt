@@ -59,6 +59,8 @@ elf_layer(elf_games SOURCES games/*/*.cc)
 elf_layer(elf_collectors SOURCES collectors/*.cc USES Boost::headers)
 elf_layer(elf_selfplay SOURCES selfplay/*.cc USES nlohmann_json::nlohmann_json)
 elf_layer(elf_kernels SOURCES kernels/*.cc kernels/cpu/*.cc USES hwy::hwy)
+# A game has its file to itself, as a plug-in has, and Highway includes each kernel's file in itself.
+set_target_properties(elf_games elf_kernels PROPERTIES UNITY_BUILD OFF)
 elf_layer(elf_models SOURCES models/*.cc models/compiler/*.cc USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 add_subdirectory(cli)

@@ -63,7 +63,7 @@ def agreement(folder: Path) -> None:
 
 def onnx_runtime(module: nn.Module, inputs: tuple[Any, ...], folder: Path) -> Call:
     with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(module, inputs, folder / "model.onnx", kwargs={})
+        torch.onnx.export(torch.export.export(module, inputs), (), folder / "model.onnx")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     session = onnxruntime.InferenceSession(folder / "model.onnx", options)

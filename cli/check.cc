@@ -15,20 +15,20 @@ namespace elf::cli {
 namespace {
 
 // What the process that plays tells the one that watches it.
-struct Report {
+struct Findings {
   Trail trail;
   bool finished = false;
   std::array<char, 4096> fault{};
 };
 
-[[noreturn]] void play(const GameType& type, int episodes, std::uint64_t seed, Report& report) {
+[[noreturn]] void play(const GameType& type, int episodes, std::uint64_t seed, Findings& findings) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   try {
-    check_conformance(type, episodes, seed, report.trail);
+    check_conformance(type, episodes, seed, findings.trail);
   } catch (const std::exception& error) {
-    std::string_view(error.what()).copy(report.fault.data(), report.fault.size() - 1);
+    std::string_view(error.what()).copy(findings.fault.data(), findings.fault.size() - 1);
   }
-  report.finished = true;
+  findings.finished = true;
   std::fflush(nullptr);
   _exit(0);
 }
@@ -67,30 +67,30 @@ int check_command(Arguments& arguments) {
 
   // The game plays in a process of its own, so that a crash or an endless loop is explained too.
   void* shared =
-      mmap(nullptr, sizeof(Report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+      mmap(nullptr, sizeof(Findings), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) throw std::bad_alloc();
-  Report& report = *new (shared) Report;
+  Findings& findings = *new (shared) Findings;
   const pid_t child = fork();
   require(child >= 0, "cannot start a process for the game");
-  if (child == 0) play(type, episodes, seed, report);
-  const std::optional<int> status = supervise(child, report.trail, Seconds(patience));
+  if (child == 0) play(type, episodes, seed, findings);
+  const std::optional<int> status = supervise(child, findings.trail, Seconds(patience));
 
-  std::string fault = report.fault.data();
-  if (!report.finished) {
+  std::string fault = findings.fault.data();
+  if (!findings.finished) {
     std::string end = fmt::format("does not return within {} s", patience);
     if (status && WIFSIGNALED(*status))
       end = fmt::format("crashes: {}", strsignal(WTERMSIG(*status)));
     if (status && WIFEXITED(*status)) end = "ends the process";
-    fault = fmt::format("{}: `{}` {} ({})", type.name(), report.trail.call, end,
-                        report.trail.describe());
+    fault = fmt::format("{}: `{}` {} ({})", type.name(), findings.trail.call, end,
+                        findings.trail.describe());
   }
-  Json result = {{"game", type.name()}, {"passed", fault.empty()}, {"steps", report.trail.steps}};
-  if (!fault.empty()) result.update({{"fault", fault}, {"seed", report.trail.seed}});
+  Json result = {{"game", type.name()}, {"passed", fault.empty()}, {"steps", findings.trail.steps}};
+  if (!fault.empty()) result.update({{"fault", fault}, {"seed", findings.trail.seed}});
   if (arguments.json()) print_line(result.dump(-1, ' ', false, Json::error_handler_t::replace));
   require(fault.empty(), "{}", fault);
   if (!arguments.json()) {
-    print_line(
-        fmt::format("{} passes: {} episodes, {} steps", type.name(), episodes, report.trail.steps));
+    print_line(fmt::format("{} passes: {} episodes, {} steps", type.name(), episodes,
+                           findings.trail.steps));
   }
   return 0;
 }

@@ -26,9 +26,9 @@ HWY_INLINE void pool_window(std::span<const Pooling::Read> reads, float factor, 
   const hn::CappedTag<float, 8> d;
   constexpr int64_t kLanes = hn::MaxLanes(d);
   hn::Vec<decltype(d)> totals[Vectors];
-  for (auto& total : totals) total = hn::Set(d, Is == Kind::kMax ? -INFINITY : 0);
+  ELF_UNROLL for (auto& total : totals) total = hn::Set(d, Is == Kind::kMax ? -INFINITY : 0);
   for (const Pooling::Read& read : reads) {
-    for (int v = 0; v < Vectors; ++v) {
+    ELF_UNROLL for (int v = 0; v < Vectors; ++v) {
       const auto value = hn::LoadU(d, x + read.cell * channels + v * kLanes);
       if constexpr (Is == Kind::kMax) {
         totals[v] = larger(totals[v], value);
@@ -40,8 +40,8 @@ HWY_INLINE void pool_window(std::span<const Pooling::Read> reads, float factor, 
       }
     }
   }
-  for (int v = 0; v < Vectors; ++v)
-    hn::StoreU(hn::Mul(totals[v], hn::Set(d, factor)), d, y + v * kLanes);
+  ELF_UNROLL for (int v = 0; v < Vectors; ++v)
+      hn::StoreU(hn::Mul(totals[v], hn::Set(d, factor)), d, y + v * kLanes);
 }
 
 template <Kind Is>
@@ -56,12 +56,15 @@ void pool_as(const Pooling& pooling, Extent source, const float* x, float* y) {
         return Is == Kind::kWeighted ? &pooling.weights[at] : nullptr;
       };
       int64_t at = 0;
-      for (; at + 4 * kLanes <= channels; at += 4 * kLanes) {
-        pool_window<Is, 4>(reads, window.factor, channels, x + at, weights(at), y + at);
-      }
-      for (; at < channels; at += kLanes) {
-        pool_window<Is, 1>(reads, window.factor, channels, x + at, weights(at), y + at);
-      }
+      const auto take = [&]<int Vectors>(std::integral_constant<int, Vectors>) HWY_ATTR {
+        for (; at + Vectors * kLanes <= channels; at += Vectors * kLanes) {
+          pool_window<Is, Vectors>(reads, window.factor, channels, x + at, weights(at), y + at);
+        }
+      };
+      // Wide pieces hide the latency of each sum.
+      take(std::integral_constant<int, 12>());
+      take(std::integral_constant<int, 4>());
+      take(std::integral_constant<int, 1>());
       next += window.reads;
       y += channels;
     }

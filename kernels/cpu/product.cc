@@ -79,6 +79,7 @@ struct StripJob {
   template <int Rows, int Count>
   HWY_INLINE void add_blocks(int row, const Strip* own, int first, int last,
                              Tile<Rows, Width>* tiles) const {
+    const int64_t block = Width == 8 ? 8 : block_size;
     const float* inputs[Rows];
     ELF_UNROLL for (int r = 0; r < Rows; ++r) inputs[r] = source.input(row + r);
     // Weights come from far off. The tiles share the fetching of those that follow the segment's.
@@ -121,13 +122,13 @@ struct StripJob {
 
   Source source;
   const Strip* strips;
-  int64_t block;
+  int64_t block_size;
   int64_t fetch_per_row;  // Bytes to prefetch at each step, for each row of a tile.
 };
 
 // One or two rows have too few sums to hide the latency of a multiply-add, so `Strips` strips go
-// together. Each sum keeps its order.
-template <int Width, int Strips, class Source>
+// together. Each sum keeps its order. If all tiles are `Full`, they are run without a call.
+template <int Width, int Strips, bool Full, class Source>
 HWY_NOINLINE void multiply_chunk(const Layout& layout, Segments segments, const float* weights,
                                  const float* bias, const Source source, int rows) {
   constexpr int kRows = Strips == 1 ? kMaxRows<Width> : 4 / Strips;
@@ -153,10 +154,10 @@ HWY_NOINLINE void multiply_chunk(const Layout& layout, Segments segments, const 
                                own + segment.length * (area + column * source.taps * block))};
       if (waiting < Strips) continue;
       const StripJob<Width, Strips, Source> job{source, strips, block, fetch_per_row};
-      if constexpr (Strips == 1) {
-        for_each_tile<Width>(job, rows);
+      if constexpr (Full) {
+        for (int row = 0; row < rows; row += kRows) job.template run<kRows>(row);
       } else {
-        job.template run<kRows>(0);
+        for_each_tile<Width>(job, rows);
       }
       waiting = 0;
     }
@@ -167,10 +168,11 @@ HWY_NOINLINE void multiply_chunk(const Layout& layout, Segments segments, const 
 }
 
 template <int Width, class Source>
-constexpr auto kernel_for(int64_t rows) {
-  return rows == 1   ? multiply_chunk<Width, 4, Source>
-         : rows == 2 ? multiply_chunk<Width, 2, Source>
-                     : multiply_chunk<Width, 1, Source>;
+auto kernel_for(int64_t rows) {
+  if (rows == 1) return multiply_chunk<Width, 4, true, Source>;
+  if (rows == 2) return multiply_chunk<Width, 2, true, Source>;
+  return rows % kMaxRows<Width> == 0 ? multiply_chunk<Width, 1, true, Source>
+                                     : multiply_chunk<Width, 1, false, Source>;
 }
 
 template <class Source>

@@ -77,15 +77,22 @@ class Tile {
   hn::Vec<D> sums_[Rows * kVectors];
 };
 
+// Inlined beside the other heights, a tile loses its pointers to the stack, and a quarter of its
+// speed.
+template <int Rows, class Job>
+HWY_NOINLINE void run_equal_tiles(const Job& job, int first, int end) {
+  for (; first != end; first += Rows) job.template run<Rows>(first);
+}
+
 // Runs `job.run<Rows>(first_row)` over `count` rows, in `tiles` tiles of nearly equal height: a
 // short last tile would be bound by latency.
 template <int Rows, class Job>
 HWY_INLINE void run_tiles(const Job& job, int first, int count, int tiles) {
-  for (; count > (Rows - 1) * tiles; first += Rows, count -= Rows, --tiles) {
-    job.template run<Rows>(first);
-  }
+  const int tall = std::max(count - (Rows - 1) * tiles, 0);
+  if (tall > 0) run_equal_tiles<Rows>(job, first, first + tall * Rows);
   if constexpr (Rows > 1) {
-    if (count > 0) run_tiles<Rows - 1>(job, first, count, tiles);
+    if (tall < tiles)
+      run_tiles<Rows - 1>(job, first + tall * Rows, count - tall * Rows, tiles - tall);
   }
 }
 

@@ -74,9 +74,9 @@ std::tuple<Tensor, Tensor> batch_norm_relu(const Tensor& x, const Tensor& weight
 }
 
 // The gradients of the input, of the residual, and of the bias and the weight stacked.
-std::tuple<Tensor, Tensor, Tensor> gradients(const Tensor& dy, const Tensor& x, const Tensor& y,
-                                             const Tensor& weight, const Tensor& moments,
-                                             double epsilon) {
+std::tuple<Tensor, Tensor, Tensor> norm_gradients(const Tensor& dy, const Tensor& x,
+                                                  const Tensor& y, const Tensor& weight,
+                                                  const Tensor& moments, double epsilon) {
   const int64_t channels = channels_of(x, weight);
   check_operand(moments, "the moments", x);
   TORCH_CHECK(moments.sym_numel() == 2 * channels && moments.is_contiguous(),
@@ -138,15 +138,16 @@ struct BatchNormRelu : torch::autograd::Function<BatchNormRelu> {
   static variable_list backward(AutogradContext* context, const variable_list& incoming) {
     const variable_list saved = context->get_saved_variables();
     const auto [dx, dresidual, both] =
-        dispatch<gradients>("elf::batch_norm_relu_gradients", incoming[0], saved[0], saved[1],
-                            saved[2], saved[3], context->saved_data["epsilon"].toDouble());
+        dispatch<norm_gradients>("elf::batch_norm_relu_gradients", incoming[0], saved[0], saved[1],
+                                 saved[2], saved[3], context->saved_data["epsilon"].toDouble());
     const bool has_residual = context->saved_data["has_residual"].toBool();
     return {dx, both[1], both[0], has_residual ? dresidual : Tensor(), Tensor()};
   }
 };
 
-std::tuple<Tensor, Tensor> differentiable(const Tensor& x, const Tensor& weight, const Tensor& bias,
-                                          const OptionalTensor& residual, double epsilon) {
+std::tuple<Tensor, Tensor> differentiable_norm(const Tensor& x, const Tensor& weight,
+                                               const Tensor& bias, const OptionalTensor& residual,
+                                               double epsilon) {
   const variable_list results = BatchNormRelu::apply(x, weight, bias, residual, epsilon);
   return {results[0], results[1]};
 }
@@ -157,11 +158,11 @@ TORCH_LIBRARY_FRAGMENT(elf, library) {
   define(library,
          "batch_norm_relu(Tensor input, Tensor weight, Tensor bias, Tensor? residual, float eps) "
          "-> (Tensor, Tensor)",
-         kernel<batch_norm_relu>, kernel<differentiable>());
+         kernel<batch_norm_relu>, kernel<differentiable_norm>());
   define(library,
          "batch_norm_relu_gradients(Tensor grad, Tensor input, Tensor output, Tensor weight, "
          "Tensor moments, float eps) -> (Tensor, Tensor, Tensor)",
-         kernel<gradients>);
+         kernel<norm_gradients>);
 }
 
 }  // namespace elf::ops

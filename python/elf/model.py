@@ -8,6 +8,7 @@ from os import PathLike
 from typing import Any
 
 import torch
+from numpy import ndarray
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -39,8 +40,10 @@ class Model:
     def __call__(self, *inputs: Any) -> Any:
         """Takes tensors or arrays as the module did, and returns tensors without gradients."""
         flat = inputs if self._takes_tensors else _structure.leaves(self._takes, inputs)
-        outputs = self.native.run(list(map(_array, flat)), self._pool)
-        return _structure.fill(self._returns, list(map(torch.from_numpy, outputs)))
+        outputs = self.native.run([*map(_array, flat)], self._pool)
+        if self._returns == 0:
+            return torch.from_numpy(outputs[0])
+        return _structure.fill(self._returns, [*map(torch.from_numpy, outputs)])
 
     def run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         """The quickest call: arrays in and out, with the tuples and dicts flattened."""
@@ -109,10 +112,11 @@ def load(path: Path, *, threads: int = 0, strict: bool = False, dump: Path | Non
     return Model(_native.Model.load(path, _native.LoadOptions(strict, dump)), threads)
 
 
-def _array(x: Any) -> NDArray[Any]:
-    if not isinstance(x, Tensor):
-        array: NDArray[Any] = x
-        return array
+def _array(x: Any) -> Any:
+    if isinstance(x, ndarray):
+        return x
+    if not hasattr(x, "detach"):
+        raise Error(f"a model takes tensors or arrays, not {type(x).__name__}")
     return (x.detach() if x.requires_grad else x).numpy()
 
 

@@ -13,7 +13,7 @@ TEST(Connect4, PerftMatchesTheKnownCounts) {
 }
 
 // The rules on a plain grid, to check the bitboards against. Columns hold players, bottom first.
-struct Grid {
+struct PlainGrid {
   bool holds(int player, int row, int column) const {
     return column >= 0 && column < std::ssize(columns) && row >= 0 &&
            row < std::ssize(columns[column]) && columns[column][row] == player;
@@ -54,7 +54,7 @@ TEST(Connect4, AgreesWithAPlainGridOnEveryBoardSize) {
     if (episode < 10) check_conformance(type, 1);
     const auto game = type.create_turn_game();
     const Table observation(type.spec().observations, 1);
-    Grid grid{std::vector<std::vector<int>>(columns)};
+    PlainGrid grid{std::vector<std::vector<int>>(columns)};
     for (int stones = 1; !game->over(); ++stones) {
       const int player = game->mover();
       ASSERT_EQ(player, (stones - 1) % 2);

@@ -107,7 +107,7 @@ def test_rows_that_influence_each_other_are_never_padded_or_split():
             y.softmax(0),
             y - y.mean(0),
             y.flip(0),
-            torch.stack([y, x]).view(-1, 2, 8)[:, 0],
+            torch.stack([y, x]).flatten().view(-1, 2, 8)[:, 0],
             (y @ y.T) @ y / y.shape[0],
         )
         return [layers["b"](z) for z in mixed], y.sum(0)
