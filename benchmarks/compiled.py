@@ -7,7 +7,7 @@ import functools
 import io
 import tempfile
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -81,7 +81,7 @@ def aot_inductor(module: nn.Module, x: Tensor, folder: Path) -> Call:
         torch._inductor.aoti_compile_and_package(
             torch.export.export(module, (x,)), package_path=package
         )
-    loader = torch._inductor.aoti_load_package(package, run_single_threaded=True).loader  # type: ignore[attr-defined]
+    loader = torch._inductor.aoti_load_package(package, run_single_threaded=True).loader
     return lambda: loader.run([x])
 
 
@@ -107,9 +107,9 @@ def zoo(folder: Path) -> None:
         model = saved_and_loaded(module, case.inputs(2), folder, case.batch_axes)
         for rows in (1, 64):
             inputs = case.inputs(rows)
-            calls = [functools.partial(module, *inputs), channels_last(module, inputs)]
+            calls: list[Call] = [functools.partial(module, *inputs), channels_last(module, inputs)]
             calls += [onnx_runtime(module, inputs, folder), functools.partial(model, *inputs)]
-            rounds = 1 if name == "ResNet-18" and rows > 1 else 7
+            rounds = 2 if name == "ResNet-18" and rows > 1 else 7
             *orders, onnx, ours = median_seconds(calls, rounds)
             eager = min(orders)
             gains = f"{eager / ours:.1f}×", f"{min(eager, onnx) / ours:.1f}×"
@@ -137,11 +137,14 @@ def peers(folder: Path) -> None:
             )
         )
     for sizes, activation in (((4, 64, 64, 2), nn.Tanh), ((32, 256, 256, 8), nn.ReLU)):
-        name, module = "-".join(map(str, sizes)), perceptron(*sizes, activation=activation)
-        cases += [(f"MLP {name}", module, torch.randn(rows, sizes[0])) for rows in (1, 8, 64)]
+        name = "MLP " + "-".join(map(str, sizes))
+        cases += [
+            (name, perceptron(*sizes, activation=activation), torch.randn(rows, sizes[0]))
+            for rows in (1, 8, 64)
+        ]
     for name, module, x in cases:
         model = saved_and_loaded(module.eval(), x, folder)
-        calls = [
+        calls: list[Call] = [
             functools.partial(module, x),
             aot_inductor(module, x, folder),
             onnx_runtime(module, (x,), folder),
@@ -153,31 +156,27 @@ def peers(folder: Path) -> None:
 
 
 def costs(folder: Path) -> None:
-    print_header(
-        "Tower 6×96, 9×9", "Load and compile", "Weight swap", "A batch of 1,000, over whole shards"
-    )
-    x = torch.randn(1000, 96, 9, 9)
-    sparse = make_tower(6, 96, 0.25)
-    for name, tower in {
-        "torch.nn": as_dense(make_tower(6, 96, 1)),
-        "Full layout": make_tower(6, 96, 1),
-        "25%": sparse,
-    }.items():
+    print_header("Tower 6×96, 9×9", "Load, compile and check", "Weight swap")
+    x = torch.randn(1024, 96, 9, 9)
+    full, sparse = (make_tower(6, 96, density) for density in (1, 0.25))
+    for name, tower in {"torch.nn": as_dense(full), "Full layout": full, "25%": sparse}.items():
         model = saved_and_loaded(tower, x[:2], folder)
-        shard = x[: model.report().segments[0].batch_sizes[-1]]
-        parts = x.split(len(shard))
-        load, swap = median_seconds(
-            [
-                functools.partial(elf.load, folder / "model", threads=1),
-                functools.partial(model.update, tower),
-            ]
-        )
+        load = functools.partial(elf.load, folder / "model", threads=1)
+        times = median_seconds([load, functools.partial(model.update, tower)])
+        print_row([name, *(f"{seconds * 1e3:.1f} ms" for seconds in times)])
+
+    def run_each(model: elf.Model, parts: Sequence[Tensor]) -> list[object]:
+        return [model(part) for part in parts]
+
+    print_header("Shards of the 25% tower", "A batch of 1,000, over the same work in whole shards")
+    for sizes in ((), (64,)):
+        model = elf.compile(sparse, x[:2], threads=1, batch_sizes=sizes)
+        size = model.report().segments[0].batch_sizes[-1]
+        parts = x.split(size)[: -(-1000 // size)]
         whole, shards = median_seconds(
-            [functools.partial(model, x), lambda m=model, p=parts: [m(part) for part in p]], 5
-        )  # type: ignore[misc]
-        print_row(
-            [name, f"{load * 1e3:.1f} ms", f"{swap * 1e3:.1f} ms", f"{whole / shards - 1:+.1%}"]
+            [functools.partial(model, x[:1000]), functools.partial(run_each, model, parts)]
         )
+        print_row([f"{size}, padded" if sizes else f"Up to {size}", f"{whole / shards - 1:+.1%}"])
 
 
 def main(options: Options) -> None:

@@ -147,8 +147,9 @@ def sweep(options: Options) -> None:
     print_header("The worst five", "Dense, forward", "Forward", "With both gradients")
     for forward_gain, both_gain, seconds, name in sorted(results, key=lambda r: min(r[:2]))[:5]:
         print_row([name, f"{seconds * 1e6:.0f} µs", f"{forward_gain:.2f}×", f"{both_gain:.2f}×"])
-    print_row(["The median", "", *(f"{median(r[n] for r in results):.2f}×" for n in (0, 1))])
-    print_row(["Slower than dense", "", *(sum(r[n] < 1 for r in results) for n in (0, 1))])
+    gains = [[result[0] for result in results], [result[1] for result in results]]
+    print_row(["The median", "", *(f"{median(column):.2f}×" for column in gains)])
+    print_row(["Slower than dense", "", *(sum(gain < 1 for gain in column) for column in gains)])
 
 
 def threads(_: Options) -> None:
@@ -163,7 +164,8 @@ def threads(_: Options) -> None:
     control = functools.partial(torch.mm, *torch.randn(2, 512, 512))
     print_header("Batch", "Forward", "Input gradient", "Weight gradient", "Dense 512³, meanwhile")
     for batch in (1, 16, 64, 256, 1024):
-        calls = [*passes(layer, torch.randn(batch, 4096)), control]
+        calls = passes(layer, torch.randn(batch, 4096))
+        calls.append(control)
         times = median_seconds(
             [functools.partial(on, n, call) for call in calls for n in (1, 2)], 25
         )

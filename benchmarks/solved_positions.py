@@ -37,8 +37,12 @@ def mistakes(path: Path, model: str, simulations: int = 600, *more_arguments: st
 
 
 def main(options: Options, more_arguments: list[str]) -> None:
-    settings = options.model, options.simulations, *more_arguments
-    shares = {name: mistakes(options.folder / f"{name}.txt", *settings) for name in options.sets}
+    shares = {
+        name: mistakes(
+            options.folder / f"{name}.txt", options.model, options.simulations, *more_arguments
+        )
+        for name in options.sets
+    }
     shares["mean"] = fmean(shares.values())
     print(", ".join(f"{name} {share:.2f}%" for name, share in shares.items()))
 

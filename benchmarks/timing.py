@@ -10,12 +10,15 @@ def median_seconds(calls: Sequence[Callable[[], object]], rounds: int = 15) -> l
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds):
         for call, seconds in zip(calls, times, strict=True):
-            call()  # Warms the caches.
-            count, start = 0, time.perf_counter()
-            while (elapsed := time.perf_counter() - start) < 0.002:
-                call()
-                count += 1
-            seconds.append(elapsed / max(count, 1))
+            start = time.perf_counter()
+            call()  # Warms the caches, unless it is too long for them to matter.
+            count, elapsed = 1, time.perf_counter() - start
+            if elapsed < 0.1 or not seconds:
+                count, start = 0, time.perf_counter()
+                while (elapsed := time.perf_counter() - start) < 0.002 or not count:
+                    call()
+                    count += 1
+            seconds.append(elapsed / count)
     return [median(seconds) for seconds in times]
 
 

@@ -23,7 +23,8 @@ class BoundedCache {
     const std::size_t bytes = table->bytes() + kOverhead;
     if (bytes > budget_) return table;
     lock.lock();
-    if ((bytes_ += bytes) > budget_) {
+    bytes_ += bytes;
+    if (bytes_ > budget_) {
       tables_.clear();
       bytes_ = bytes;
     }

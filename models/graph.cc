@@ -133,6 +133,12 @@ const std::string* Graph::Operation::weight_name(const std::string& argument) co
   return weight != nullptr ? &weight->name : nullptr;
 }
 
+std::vector<int> Graph::output_values() const {
+  std::vector<int> indices(outputs.size());
+  std::ranges::transform(outputs, indices.begin(), &End::value);
+  return indices;
+}
+
 std::vector<bool> Graph::needed_values() const {
   std::vector<bool> needed(values.size());
   for (const End& output : outputs) needed[output.value] = true;

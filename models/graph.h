@@ -54,6 +54,7 @@ struct Graph {
     return values[operations[operation].outputs[0]].name;
   }
   std::span<const Value> input_values() const { return {values.data(), inputs.size()}; }
+  std::vector<int> output_values() const;
   // By value, whether the outputs depend on it.
   std::vector<bool> needed_values() const;
   // The operations that they depend on.

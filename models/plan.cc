@@ -35,9 +35,7 @@ class Plan::Call {
     const float* x = step.as<Step::Copy>() != nullptr ? address(step.inputs[0]) : y;
     const bool activates = step.activation && !epilogue.relu;
     if (kernel.convolution) {
-      const int64_t boards =
-          rows_ * form.cells() / step.as<Step::Product>()->geometry->result_cells();
-      kernel.convolution->run(address(step.inputs[0]), epilogue, y, boards, {});
+      kernel.convolution->run(address(step.inputs[0]), epilogue, y, rows_ * kernel.boards, {});
     } else if (x == y || !activates || !epilogue.is_empty()) {
       std::visit([&](const auto& core) { this->compute(core, step, kernel, y); }, step.core);
       cpu::apply_epilogue(epilogue, extent_of(step.output), std::exchange(x, y), y);
@@ -138,6 +136,7 @@ Plan::Plan(Routine routine, std::vector<Value> inputs, std::vector<Value> output
         constexpr int64_t kManyBoards = 1 << 20;
         kernel.convolution =
             cpu::Convolution::make(weights->layout, weights->data, *product->geometry, kManyBoards);
+        kernel.boards = routine_.buffers[step.output].cells() / product->geometry->result_cells();
         floats = kernel.convolution->weight_floats();
       }
       if (is_new) weight_floats_ += floats;
@@ -154,11 +153,11 @@ void Plan::choose_group() {
   std::map<int64_t, int64_t> weights_by_rows;
   int64_t total = 0;
   for (std::size_t index = 0; index < kernels_.size(); ++index) {
-    const auto& [weights, convolution] = kernels_[index];
+    const auto& [weights, convolution, boards] = kernels_[index];
     if (!weights) continue;
     const int64_t cells = routine_.buffers[routine_.steps[index].output].cells();
     const int64_t rows = convolution && convolution->is_winograd()
-                             ? convolution->preferred_boards()
+                             ? (convolution->preferred_boards() + boards - 1) / boards
                              : (cpu::kChunkRows + cells - 1) / cells;
     const int64_t floats =
         convolution ? convolution->weight_floats() : weights->layout.weight_count();
@@ -169,7 +168,8 @@ void Plan::choose_group() {
   int64_t served = 0;
   for (const auto& [rows, floats] : weights_by_rows) {
     group_ = rows;
-    if ((served += floats) * 2 >= total) break;
+    served += floats;
+    if (served * 2 >= total) break;
   }
   constexpr int64_t kFloatsInFlight = 1 << 20;
   group_ = std::clamp<int64_t>(std::max(kFloatsInFlight, total / 4) / memory_.floats(1), 1, group_);

@@ -30,6 +30,7 @@ class Plan {
   struct Kernel {
     std::shared_ptr<const PackedWeights> weights;
     std::unique_ptr<cpu::Convolution> convolution;
+    std::int64_t boards = 1;  // In a row.
   };
   class Call;
 

@@ -57,8 +57,7 @@ Program::Program(Graph graph, Weights weights, const CompileSettings& settings, 
         }
       }
     }
-    const auto* sharder = is_whole ? &parts_[0].sharder : nullptr;
-    whole_ = sharder != nullptr && *sharder ? &**sharder : nullptr;
+    whole_ = is_whole ? parts_[0].sharder.get() : nullptr;
   }
   prepare_fallback();
 }
@@ -70,8 +69,7 @@ bool Program::take_over_the_ends(Segment& segment) const {
   if (!segment.is_compiled() || std::ranges::any_of(graph_.outputs, is_input)) return false;
   segment.inputs.resize(graph_.inputs.size());
   std::iota(segment.inputs.begin(), segment.inputs.end(), 0);
-  segment.outputs.resize(graph_.outputs.size());
-  std::ranges::transform(graph_.outputs, segment.outputs.begin(), &Graph::End::value);
+  segment.outputs = graph_.output_values();
   return true;
 }
 
@@ -105,8 +103,9 @@ void Program::compile(Part& part, const Lowered& lowered, const CompileSettings&
     std::iota(sizes.begin(), sizes.end(), 1);
   }
   constexpr int64_t kWorkWorthAThread = 1 << 21;
-  part.sharder.emplace(inputs, outputs, sizes, std::bind_front(&Plan::run, &plan),
-                       kWorkWorthAThread / (plan.work() + 1) + 1);
+  part.sharder =
+      std::make_unique<Sharder>(inputs, outputs, sizes, std::bind_front(&Plan::run, &plan),
+                                kWorkWorthAThread / (plan.work() + 1) + 1);
   require_memory(
       "a shard",
       static_cast<double>(plan.memory().floats(part.sharder->sizes().back())) * sizeof(float));
@@ -115,8 +114,7 @@ void Program::compile(Part& part, const Lowered& lowered, const CompileSettings&
 
 void Program::prepare_fallback() {
   std::vector<int> operations;
-  std::vector<int> kept;
-  for (const Graph::End& output : graph_.outputs) kept.push_back(output.value);
+  std::vector<int> kept = graph_.output_values();
   for (const auto& [segment, plan, sharder, seconds] : parts_) {
     const std::vector<int>& more = plan ? segment.inputs : segment.operations;
     std::ranges::copy(more, std::back_inserter(plan ? kept : operations));
@@ -132,9 +130,8 @@ std::vector<Tensor> Program::run_part(const Part& part, std::span<const Tensor> 
   for (const int value : part.segment.outputs) {
     views.push_back(Rows::of(outputs.emplace_back(allocate(graph_.values[value], rows)), rows));
   }
-  if (part.sharder)
-    part.sharder->run(std::span(views).first(inputs.size()),
-                      std::span(views).subspan(inputs.size()), rows, pool);
+  part.sharder->run(std::span(views).first(inputs.size()), std::span(views).subspan(inputs.size()),
+                    rows, pool);
   return outputs;
 }
 
@@ -166,6 +163,7 @@ std::vector<Tensor> Program::run(std::span<const Tensor> inputs, int64_t rows, T
     const Segment& segment = parts_[index].segment;
     if (segment.is_compiled()) {
       std::vector<Tensor> given;
+      given.reserve(segment.inputs.size());
       for (const int value : segment.inputs)
         given.push_back(fetch(value, Interpreter::Order::kAny));
       const std::vector<Tensor> results = run_part(parts_[index], given, rows, pool);

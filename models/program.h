@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "models/compiler/dump.h"
 #include "models/interpreter.h"
@@ -15,8 +14,8 @@ class Program {
  public:
   struct Part {
     Segment segment;
-    std::unique_ptr<Plan> plan{};  // Null if it is left to LibTorch.
-    std::optional<Sharder> sharder{};
+    std::unique_ptr<Plan> plan{};  // Both are null if it is left to LibTorch.
+    std::unique_ptr<Sharder> sharder{};
     double compile_seconds = 0;
   };
 

@@ -83,6 +83,7 @@ Refusals find_disagreements(const Program& program) {
     for (const Program::Part& part : program.parts()) {
       if (!part.plan) continue;
       std::vector<Tensor> inputs;
+      inputs.reserve(part.segment.inputs.size());
       for (const int value : part.segment.inputs) inputs.push_back(exact.get(value, Order::kAny));
       const std::vector<Tensor> outputs = program.run_part(part, inputs, rows, nullptr);
       for (std::size_t n = 0; n < outputs.size(); ++n) {
@@ -102,11 +103,9 @@ Refusals find_disagreements(const Program& program) {
 
 Weights reference_outputs(const Program& program) {
   constexpr int64_t kMostElements = 1 << 16;
-  std::vector<int> outputs;
+  const std::vector<int> outputs = program.graph().output_values();
   int64_t elements = 0;
-  for (const Graph::End& end : program.graph().outputs) {
-    elements += program.graph().values[outputs.emplace_back(end.value)].row_size();
-  }
+  for (const int value : outputs) elements += program.graph().values[value].row_size();
   Weights references;
   if (elements > kMostElements || program.parts().empty()) return references;
   try {

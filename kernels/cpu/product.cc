@@ -105,7 +105,7 @@ struct StripJob {
           }
           if (Strips > 1 || i % (16 / Width) != 0) return;
           hwy::Prefetch(ahead);
-          ahead += 16 / Width * Rows * fetch_per_row;
+          ahead += fetch_per_row * Rows * (16 / Width);
         };
         // Unrolling helps a small tile, and costs a full one up to a tenth.
         constexpr int kSteps = Width == 8 || Rows <= 4 ? 8 : 1;

@@ -72,6 +72,7 @@ class Chooser {
     const Shape& shape = shapes_[step.output];
     if (const auto* shuffle = step.as<Step::Shuffle>()) {
       std::vector<View> parts;
+      parts.reserve(step.inputs.size());
       for (const int value : step.inputs) parts.push_back(views_.at(value));
       views_[step.output] =
           shuffle->indices.empty() ? parts[0] : View::pick(parts, shuffle->indices);

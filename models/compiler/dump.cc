@@ -44,6 +44,7 @@ std::string operation_text(const Graph& graph, int index) {
   std::vector<std::string> arguments;
   for (const auto& [name, argument] : operation.arguments) {
     std::vector<std::string> items;
+    items.reserve(argument.items.size());
     for (const Graph::Item& item : argument.items) items.push_back(item_text(graph, item));
     arguments.push_back(
         fmt::format(fmt::runtime(argument.is_list ? "{}=[{}]" : "{}={}"), name, comma_list(items)));
@@ -83,9 +84,8 @@ void Dump::write(const std::string& name, const std::string& text) const {
 
 void Dump::graph(const std::string& name, const Graph& graph) const {
   if (folder_.empty()) return;
-  Segment whole{graph.needed_operations(), {}, {}, {}};
+  Segment whole{graph.needed_operations(), {}, {}, graph.output_values()};
   for (const Graph::End& input : graph.inputs) whole.inputs.push_back(input.value);
-  for (const Graph::End& output : graph.outputs) whole.outputs.push_back(output.value);
   segments(name, graph, std::span(&whole, 1));
 }
 

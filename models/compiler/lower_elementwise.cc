@@ -76,7 +76,7 @@ Values activation(const Operands& o) {
 }
 
 Values clamp(const Operands& o) {
-  return apply(o, Is::kClamp, o.number_or("min", -INFINITY), o.number_or("max", INFINITY));
+  return apply(o, Is::kClamp, o.number_or("min", -HUGE_VAL), o.number_or("max", HUGE_VAL));
 }
 
 Values elu(const Operands& o) {

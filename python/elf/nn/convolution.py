@@ -76,7 +76,7 @@ class BlockSparseConv(BlockSparseLayer):
         )
         return output
 
-    def to_dense(self) -> nn.Module:
+    def to_dense(self) -> nn.modules.conv._ConvNd:
         """Raises where torch.nn has no such layer: "same" padding with a stride, or transposed."""
         if self.padding == "same" and (self.transposed or max(self.stride) > 1):
             raise ValueError(f"torch.nn.{self.twin.__name__} has no such 'same' padding")
@@ -85,7 +85,7 @@ class BlockSparseConv(BlockSparseLayer):
         dense = self.twin(*sizes, dilation=self.dilation, device="meta", **more)
         weight = self.dense_weight()
         self._copy_into(dense, weight.transpose(0, 1) if self.transposed else weight)
-        return cast(nn.Module, dense)
+        return cast(nn.modules.conv._ConvNd, dense)
 
     def extra_repr(self) -> str:
         names = "kernel_size", "stride", "padding", "dilation"
