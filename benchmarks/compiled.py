@@ -74,9 +74,9 @@ def onnx_runtime(module: nn.Module, inputs: tuple[Any, ...], folder: Path) -> Ca
     return functools.partial(session.run, [port.name for port in session.get_outputs()], feed)
 
 
-def aot_inductor(module: nn.Module, x: Tensor, folder: Path) -> Call:
-    """For this one batch size, with the weights frozen, and called below its Python wrapper."""
-    with torch._inductor.config.patch(freezing=True), warnings.catch_warnings(action="ignore"):
+def aot_inductor(module: nn.Module, x: Tensor, folder: Path, freezing: bool) -> Call:
+    """For this one batch size, and called below its Python wrapper."""
+    with torch._inductor.config.patch(freezing=freezing), warnings.catch_warnings(action="ignore"):
         package = str(Path(tempfile.mkdtemp(dir=folder), "model.pt2"))
         torch._inductor.aoti_compile_and_package(
             torch.export.export(module, (x,)), package_path=package
@@ -146,11 +146,12 @@ def peers(folder: Path) -> None:
         model = saved_and_loaded(module.eval(), x, folder)
         calls: list[Call] = [
             functools.partial(module, x),
-            aot_inductor(module, x, folder),
+            *(aot_inductor(module, x, folder, freezing) for freezing in (True, False)),
             onnx_runtime(module, (x,), folder),
         ]
         calls += [functools.partial(model, x), functools.partial(model.run, x.numpy())]
         times = median_seconds(calls, 9 if x.dim() == 4 else 40)
+        times[1:3] = [min(times[1:3])]
         ours = [f"{micro(seconds)} ({min(times[:3]) / seconds:.1f}×)" for seconds in times[3:]]
         print_row([name, len(x), *map(micro, times[:3]), *ours])
 
