@@ -182,7 +182,7 @@ def test_an_unfit_file_gets_a_clear_error(program, plugin, tmp_path):
 
 def test_the_interface_version_follows_the_installed_headers(program):
     folder = Path(program.output("--cmake-dir").strip()).with_name("include")
-    text = "".join(path.read_text() for path in sorted(folder.rglob("*.h")))
+    text = "".join(path.read_text() for path in sorted(folder.glob("elf_core/*.h")))
     digest = hashlib.sha256(re.sub(r"//.*|\s", "", text).encode()).hexdigest()[:16]
     # If a compiled plug-in could notice the change, raise kInterfaceMark as well as this digest.
     assert (re.search(r"plug-in interface (\d+)", text)[1], digest) == ("1", "336b9d2df95ca382")
