@@ -28,8 +28,9 @@ class BlockSparseLinear(BlockSparseLayer):
         self.out_features = out_features
 
     def forward(self, input: Tensor) -> Tensor:
-        weight = self.normalized_weight()
-        output: Tensor = _product(input, weight, self.bias, self.layout, self.gates)
+        # Finding them as attributes would take a sixth of a small layer's time.
+        layout, gates = self._buffers["layout"], self._buffers["gates"]
+        output: Tensor = _product(input, self.normalized_weight(), self.bias, layout, gates)
         return output
 
     def to_dense(self) -> nn.Linear:
