@@ -16,7 +16,7 @@ from solved_positions import SETS, mistakes
 from timing import print_header, print_row
 
 import elf
-from elf.networks import is_board
+from elf.board_networks import is_board
 
 PROGRAM = str(Path(sys.executable).with_name("elf"))
 BASELINE = "narrow dense"

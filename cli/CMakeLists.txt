@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc gtp/*.cc)
 add_executable(elf_cli ${sources})
 target_link_libraries(elf_cli PRIVATE elf CLI11::CLI11 nlohmann_json::nlohmann_json)
 set_target_properties(elf_cli PROPERTIES OUTPUT_NAME elf)

@@ -5,6 +5,8 @@
 #include "cli/output.h"
 #include "elf_core/notation.h"
 #include "elf_core/text.h"
+#include "games/go/go.h"
+#include "games/go/sgf.h"
 #include "models/model_evaluator.h"
 #include "selfplay/analysis.h"
 
@@ -52,10 +54,24 @@ class PositionReader {
     // No moves make the starting position, but later blank lines are only spacing.
     if (text.empty() && line_number_ > 1) return true;
     auto game = type_.create_turn_game(seed_);
-    if (lower_case(text) != "start") notation_.play(text, *game);
+    if (go::has_sgf_suffix(text)) {
+      load_record(text, *game);
+    } else if (lower_case(text) != "start") {
+      notation_.play(text, *game);
+    }
     positions.texts.emplace_back(text);
     positions.games.push_back(std::move(game));
     return true;
+  }
+
+  // Its last position, in which play goes on even if both have passed.
+  void load_record(const std::filesystem::path& path, TurnGame& game) const {
+    go::require_go(type_, "SGF");
+    go::Position position = go::read_sgf(path)[0].last_position();
+    require(position.size() == go::as_go(game).position().size(), "{} is a game of go:size={}",
+            path.string(), position.size());
+    position.resume(position.mover());
+    go::as_go(game).set_position(position);
   }
 
   const GameType& type_;
@@ -101,7 +117,8 @@ int analyze_command(Arguments& arguments) {
     const Positions positions = reader.read();
     const auto results = analyze(type, agent, positions.games, simulations, seed, run);
     for (std::size_t index = 0; index < results.size(); ++index) {
-      print_line(describe(positions.texts[index], results[index], notation).dump());
+      print_line(describe(positions.texts[index], results[index], notation)
+                     .dump(-1, ' ', false, Json::error_handler_t::replace));
     }
     require(positions.error.empty(), "{}", positions.error);
   }

@@ -86,11 +86,15 @@ void Arguments::model(std::string& target) {
 void Arguments::search(int& simulations, std::uint64_t& seed, SearchOptions& search,
                        RunOptions& run) {
   option("--simulations", simulations, "For each move");
-  option("--seed", seed, "The source of all chance");
   app_->add_option_function<std::string>(
           "--root", [&search](const std::string& name) { search.rule = parse_rule(name); },
           "How moves are chosen at the root: puct or gumbel")
       ->default_str(search.rule == Rule::kPuct ? "puct" : "gumbel");
+  searching(seed, search, run);
+}
+
+void Arguments::searching(std::uint64_t& seed, SearchOptions& search, RunOptions& run) {
+  option("--seed", seed, "The source of all chance");
   option("--exploration", search.exploration, "PUCT's constant");
   option("--threads", run.threads, "0 means every CPU that the process may use");
   option("--batch-size", run.batch_size, "The most leaves that are evaluated at once");

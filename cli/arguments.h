@@ -34,7 +34,8 @@ class Arguments {
   void game(std::string& target);
   void model(std::string& target);
   void device();
-  // The options of every command that searches.
+  // The options of every command that searches, and those with the simulations and the root rule.
+  void searching(std::uint64_t& seed, SearchOptions& search, RunOptions& run);
   void search(int& simulations, std::uint64_t& seed, SearchOptions& search, RunOptions& run);
 
   // Returns false if it printed the help instead.

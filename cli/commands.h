@@ -10,6 +10,7 @@ int analyze_command(Arguments& arguments);
 int bench_command(Arguments& arguments);
 int check_command(Arguments& arguments);
 int games_command(Arguments& arguments);
+int gtp_command(Arguments& arguments);
 int inspect_command(Arguments& arguments);
 int match_command(Arguments& arguments);
 int new_game_command(Arguments& arguments);

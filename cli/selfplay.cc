@@ -6,6 +6,7 @@
 #include "models/model_evaluator.h"
 #include "selfplay/record_writer.h"
 #include "selfplay/self_play.h"
+#include "selfplay/sgf_writer.h"
 
 namespace elf::cli {
 
@@ -13,6 +14,7 @@ int selfplay_command(Arguments& arguments) {
   std::string game;
   std::string model;
   std::string out;
+  std::string sgf_folder;
   SelfPlayOptions options{.games = 100};
   SearchOptions search;
   RunOptions run_options;
@@ -20,6 +22,7 @@ int selfplay_command(Arguments& arguments) {
   arguments.model(model);
   arguments.option("--games", options.games, "How many to play");
   arguments.option("--out", out, "A new JSON Lines file for the records");
+  arguments.option("--sgf", sgf_folder, "A new folder for the games of Go");
   arguments.search(options.simulations, options.seed, search, run_options);
   arguments.option("--opening-moves", options.opening_moves, "The most random moves at the start");
   arguments.option("--fast-share", options.fast_share, "The share of moves with a short search");
@@ -28,6 +31,8 @@ int selfplay_command(Arguments& arguments) {
 
   const GameType type(game);
   const Agent agent = make_agent(type, model, search);
+  std::optional<SgfWriter> sgf;
+  if (!sgf_folder.empty()) sgf.emplace(type, sgf_folder);
   std::optional<RecordWriter> records;
   if (!out.empty()) records.emplace(type, out);
 
@@ -36,6 +41,7 @@ int selfplay_command(Arguments& arguments) {
   const auto run = start_self_play(type, agent, options, run_options, [&](const Episode& episode) {
     moves += std::ssize(episode.moves);
     if (records) records->add(episode);
+    if (sgf) sgf->add(episode, model, model);
   });
   const int status = watch(*run, options.games);
   if (records) records->finish();

@@ -23,7 +23,13 @@ class Suite {
     const std::unique_ptr<Game> game = start(seed);
     const auto* turns = type_.searchable() ? static_cast<const TurnGame*>(game.get()) : nullptr;
     std::vector<std::unique_ptr<TurnGame>> images(turns != nullptr ? spec_.symmetries.size() : 0);
-    for (auto& image : images) image = type_.create_turn_game(seed);
+    for (std::size_t index = 0; index < images.size(); ++index) {
+      // An image plays from the same start, which must therefore be its own image.
+      if (spec_.chance.value_or(false)) continue;
+      if (spec_.symmetric_start || maps_observation(index, *turns, *turns)) {
+        images[index] = type_.create_turn_game(seed);
+      }
+    }
     // The twin has played other episodes, which its reset must forget.
     if (!twin_) twin_ = type_.create(~seed);
     twin_->reset(seed);
@@ -42,8 +48,8 @@ class Suite {
       inspector_.draw(*game, rng, joint_);
       const int move = turns != nullptr ? joint_.of(turns->mover()).choices[0] : 0;
       seen = check_step(*game, seen);
-      // With a random start, an image would have to start from the image of it.
-      for (std::size_t index = 0; index < images.size() && !spec_.chance.value_or(false); ++index) {
+      for (std::size_t index = 0; index < images.size(); ++index) {
+        if (!images[index]) continue;
         images[index]->play(spec_.symmetries[index].moves[move]);
         check_symmetry(index, *turns, *images[index]);
       }
@@ -152,7 +158,7 @@ class Suite {
       inspector_.enter("play");
       next->copy_from(game);
       next->play(move);
-      require(ending == (next->over() ? std::optional(next->outcome()) : std::nullopt),
+      require(ending == (next->over() ? std::optional(next->utility()) : std::nullopt),
               "`survey` is wrong about move '{}'", game.move_name(move));
       require(std::abs(ending.value_or(0)) <= 1, "an outcome is outside -1 to 1");
       if (spec_.players == 1 || next->over() ||
@@ -179,11 +185,15 @@ class Suite {
     map_moves<std::uint8_t>(symmetry, inspector_.mask(game, player), mask);
     require(mask == inspector_.mask(image, player),
             "the legal mask is wrong, or symmetry {} is: it does not map the legal moves", index);
+    require(maps_observation(index, game, image), "symmetry {} does not map the observation",
+            index);
+  }
+
+  bool maps_observation(std::size_t index, const TurnGame& game, const TurnGame& image) const {
     const Table expected(spec_.observations, 1);
-    map_cells(symmetry, spec_.board, spec_.observations,
-              inspector_.observation(game, player).row(0), expected.row(0));
-    require(bytes_of(expected) == bytes_of(inspector_.observation(image, player)),
-            "symmetry {} does not map the observation", index);
+    map_cells(spec_.symmetries[index], spec_.board, spec_.observations,
+              inspector_.observation(game, game.mover()).row(0), expected.row(0));
+    return bytes_of(expected) == bytes_of(inspector_.observation(image, game.mover()));
   }
 
   const GameType& type_;

@@ -94,6 +94,12 @@ int GameSpec::real_count() const {
   return count;
 }
 
+bool GameSpec::moves_are_cells() const {
+  return !symmetries.empty() && std::ranges::all_of(symmetries, [](const Symmetry& symmetry) {
+    return std::ranges::mismatch(symmetry.cells, symmetry.moves).in1 == symmetry.cells.end();
+  });
+}
+
 void map_cells(const Symmetry& symmetry, const Shape& board, std::span<const TensorSpec> specs,
                Row from, Row to) {
   const std::size_t cells = symmetry.cells.size();

@@ -39,6 +39,11 @@ struct GameSpec {
   std::vector<TensorSpec> targets{};   // What an episode's end teaches besides its outcome.
   Shape board{};                       // Symmetries move the tensors whose shapes end in this.
   std::vector<Symmetry> symmetries{};  // Without the identity.
+  bool symmetric_start = true;         // Whether each of them leaves the start as it is.
+  // The options whose effect the observation shows, so that one model serves all their values.
+  std::vector<std::string> observed_options{};
+  // Settings of those options, such as "komi_spread=4", under which self-play learns that.
+  std::vector<std::string> self_play_options{};
   std::vector<std::string> scripts{};  // The players that `Game::run_script` offers, in lower case.
   // Whether the seed matters. The conformance suite expects it to, unless the game is a TurnGame.
   std::optional<bool> chance{};
@@ -49,6 +54,8 @@ struct GameSpec {
   // The lengths of an action's two halves.
   int choice_count() const;
   int real_count() const;
+  // Whether the symmetries show that the first moves are the board's cells, by rows.
+  bool moves_are_cells() const;
 };
 
 // The keys that travel beside the observations, which therefore cannot have these names.

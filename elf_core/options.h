@@ -26,6 +26,9 @@ class Options {
   // The index of the chosen word. The first is the default.
   int choice(const std::string& name, const std::vector<std::string>& words, std::string_view help);
 
+  // Takes the settings of `others` for the keys that are not given here.
+  void fill_from(Options others) { given_.merge(others.given_); }
+
   const std::vector<OptionInfo>& declared() const { return declared_; }
   // Throws if a given option was never read.
   void check_all_known() const;

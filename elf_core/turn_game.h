@@ -8,7 +8,7 @@
 
 namespace elf {
 
-// A legal move and, if it ends the game, the outcome for player 0.
+// A legal move and, if it ends the game, the utility for player 0.
 struct Candidate {
   int move = 0;
   std::optional<float> ending;
@@ -25,6 +25,9 @@ class TurnGame : public Game {
   virtual void play(int move) = 0;
   // For player 0, once the game is over: from -1, a loss, to 1, a win.
   virtual float outcome() const = 0;
+  // What search and training make the most of. A game may shade its outcome with the margin, which
+  // keeps moves purposeful once the winner is clear.
+  virtual float utility() const { return outcome(); }
   virtual std::string move_name(int move) const { return std::to_string(move + 1); }
 
   // Takes the state of a game of the same type, without allocating if the type does not.
@@ -80,7 +83,7 @@ class TurnGameOf : public TurnGame {
     for (Candidate& candidate : candidates) {
       Rules next = rules();
       next.play(candidate.move);
-      if (next.status() != Status::kRunning) candidate.ending = next.outcome();
+      if (next.status() != Status::kRunning) candidate.ending = next.utility();
     }
   }
 

@@ -43,8 +43,8 @@ Shape row_shape(const Value& value) {
 struct GameModel::Fitted {
   Fitted(const GameType& type, std::shared_ptr<const Model> given) : model(std::move(given)) {
     const std::string& game = model->file().game;
-    require(game.empty() || game == type.name(), "the model was made for {}, not for {}", game,
-            type.name());
+    require(game.empty() || type.shares_models_with(game), "the model was made for {}, not for {}",
+            game, type.name());
     const Graph& graph = model->graph();
     const auto& observations = type.spec().observations;
     const bool recurrent = graph.inputs.size() == observations.size() + 1;

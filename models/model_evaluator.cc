@@ -4,6 +4,7 @@
 
 #include "elf_core/error.h"
 #include "elf_core/text.h"
+#include "games/go/go.h"
 
 namespace elf {
 
@@ -24,6 +25,11 @@ void ModelEvaluator::evaluate(Batch& batch) const {
 
 Agent make_agent(const GameType& type, const std::string& player, const SearchOptions& search) {
   const std::string word = lower_case(player);
+  if (word.starts_with("gtp:")) {
+    go::require_go(type, "A GTP engine");
+    require(!trim(word.substr(4)).empty(), "gtp: must be followed by a command");
+    return Agent::engine(player.substr(4));
+  }
   std::vector<std::string> scripts = type.spec().scripts;
   scripts.emplace_back("random");
   if (std::ranges::count(scripts, word) > 0) return Agent::scripted(word);

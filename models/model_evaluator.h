@@ -26,7 +26,8 @@ class ModelEvaluator final : public Evaluator {
   std::atomic<std::uint64_t> generation_ = 0;
 };
 
-// `player` is "random", "rollout", "uniform", a script of the game or the path of a model file.
+// `player` is "random", "rollout", "uniform", a script of the game, "gtp:COMMAND" or the path of a
+// model file.
 Agent make_agent(const GameType& type, const std::string& player, const SearchOptions& search);
 
 }  // namespace elf

@@ -50,8 +50,7 @@ class PositionJob final : public Job {
 std::vector<SearchResult> analyze(const GameType& type, const Agent& agent,
                                   std::span<const std::unique_ptr<TurnGame>> positions,
                                   int simulations, std::uint64_t seed, const RunOptions& run) {
-  require(agent.kind != Agent::Kind::kScript, "analysis needs a model, and '{}' is none",
-          agent.script);
+  require(agent.searches(), "analysis needs a model, and '{}' is none", agent.script);
   std::vector<SearchResult> results(positions.size());
   const Order order{positions, simulations, seed, results};
   SearchRun(

@@ -12,10 +12,10 @@ EvaluationCache::EvaluationCache(std::size_t bytes, int moves)
       slots_(bytes / (sizeof(Slot) + moves_ * sizeof(float))),
       logits_(slots_.size() * moves_) {}
 
-std::uint64_t EvaluationCache::key(const Table& observation, std::uint64_t generation) {
+std::uint64_t EvaluationCache::key(const Table& observations, int row, std::uint64_t generation) {
   std::uint64_t hash = Rng::mix(generation);
-  for (std::size_t index = 0; index < observation.specs().size(); ++index) {
-    const auto bytes = observation.row(0).get<const char>(index);
+  for (std::size_t index = 0; index < observations.specs().size(); ++index) {
+    const auto bytes = observations.row(row).get<const char>(index);
     hash = Rng::mix(hash + std::hash<std::string_view>{}({bytes.data(), bytes.size()}));
   }
   return std::max<std::uint64_t>(hash, 1);

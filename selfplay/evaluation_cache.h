@@ -16,7 +16,7 @@ class EvaluationCache {
   EvaluationCache(std::size_t bytes, int moves);
 
   // Hashes the observation itself, so the key covers all that the network sees.
-  static std::uint64_t key(const Table& observation, std::uint64_t generation);
+  static std::uint64_t key(const Table& observations, int row, std::uint64_t generation);
 
   bool find(std::uint64_t key, std::span<float> logits, float& value);
   void insert(std::uint64_t key, std::span<const float> logits, float value);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "selfplay/episode.h"
 #include "selfplay/search_run.h"
 
 namespace elf {
@@ -13,6 +14,13 @@ struct MatchOptions {
   int simulations = 400;
   int opening_moves = 4;  // Random. Each opening is played twice, once from each seat.
   std::uint64_t seed = 0;
+  int opponent_simulations = -1;  // If not negative, the second agent has these instead.
+  float engine_seconds = 60;      // The most that an outside engine may take over a command.
+  EpisodeSink sink{};             // The first agent is player 0 in the even games.
+
+  int second_simulations() const {
+    return opponent_simulations < 0 ? simulations : opponent_simulations;
+  }
 };
 
 // For the first agent.
@@ -21,6 +29,9 @@ struct MatchResult {
   int losses = 0;
   int draws = 0;
   std::int64_t moves = 0;
+  int resignations = 0;  // By either side.
+  // What an outside engine did wrong. Each voids its game, which counts for nobody.
+  std::vector<std::string> faults{};
 
   int games() const { return wins + losses + draws; }
   double score() const { return (wins + 0.5 * draws) / games(); }
@@ -41,10 +52,12 @@ class Match {
   MatchResult result() const;
 
  private:
+  struct Side;
   class GameJob;
 
   mutable std::mutex mutex_;
   MatchResult result_;
+  std::atomic<bool> abandoned_ = false;  // Since an engine fails more games than it finishes.
   std::unique_ptr<SearchRun> run_;
 };
 

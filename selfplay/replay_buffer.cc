@@ -26,9 +26,9 @@ std::vector<TensorSpec> row_specs(const GameSpec& spec) {
 float view_of(int player, float value) { return player == 0 ? value : -value; }
 
 // For each decision, from the view of the player who made it.
-std::vector<float> value_targets(const Episode& episode, float search_share) {
+std::vector<float> value_targets(const Episode& episode, float utility, float search_share) {
   std::vector<float> targets(episode.decisions.size());
-  float next = episode.outcome;  // For player 0.
+  float next = utility;  // For player 0.
   for (std::size_t index = targets.size(); index-- > 0;) {
     const auto& [search, player, full] = episode.decisions[index];
     targets[index] =
@@ -52,10 +52,11 @@ ReplayBuffer::ReplayBuffer(GameType type, std::int64_t capacity, float search_sh
 }
 
 void ReplayBuffer::add(const Episode& episode) {
-  const std::vector<float> values = value_targets(episode, search_share_);
   const auto game = type_.create_turn_game(episode.seed);
   const auto end = type_.create_turn_game(episode.seed);
   for (const int move : episode.moves) end->play(move);
+  const float utility = end->over() ? end->utility() : episode.outcome;
+  const std::vector<float> values = value_targets(episode, utility, search_share_);
   for (const int move : std::span(episode.moves).first(episode.opening_length())) game->play(move);
 
   Table fresh(specs_, std::ssize(episode.decisions));
@@ -70,9 +71,7 @@ void ReplayBuffer::add(const Episode& episode) {
       return view_of(game->mover(), candidate.ending.value_or(0)) >= 1;
     });
     if (full && (!trivial || episode.number % 4 == 3)) {
-      game->observe(player, fresh.row(count));
-      const Row row = fresh.row(count++).from(legal_key_);
-      game->write_mask(player, row.get<std::uint8_t>(kLegal));
+      const Row row = write_position(*game, fresh.row(count++));
       const bool lost = search.proven && search.value <= -1;
       for (std::size_t child = 0; !lost && child < search.moves.size(); ++child) {
         row.get<float>(kPolicy)[search.moves[child]] = search.policy[child];
@@ -83,11 +82,32 @@ void ReplayBuffer::add(const Episode& episode) {
     game->play(episode.moves[episode.opening_length() + index]);
   }
 
+  count_game(episode.outcome);
   const std::scoped_lock lock(mutex_);
   for (std::int64_t row = 0; row < count; ++row) push(fresh.row(row));
   totals_.positions += count;
-  totals_.first_player_return += episode.outcome;
+}
+
+void ReplayBuffer::add_example(const TurnGame& position, int move, float value) {
+  const Table fresh(specs_, 1);
+  const Row row = write_position(position, fresh.row(0));
+  row.get<float>(kPolicy)[move] = 1;
+  row.get<float>(kValue)[0] = view_of(position.mover(), value);
+  const std::scoped_lock lock(mutex_);
+  push(fresh.row(0));
+  ++totals_.positions;
+}
+
+void ReplayBuffer::count_game(float outcome) {
+  const std::scoped_lock lock(mutex_);
+  totals_.first_player_return += outcome;
   ++totals_.games;
+}
+
+Row ReplayBuffer::write_position(const TurnGame& position, Row row) const {
+  position.observe(position.mover(), row);
+  position.write_mask(position.mover(), row.get<std::uint8_t>(legal_key_));
+  return row.from(legal_key_);
 }
 
 void ReplayBuffer::push(Row row) {

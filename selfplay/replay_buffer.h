@@ -20,6 +20,9 @@ class ReplayBuffer {
   ReplayBuffer(GameType type, std::int64_t capacity, float search_share);
 
   void add(const Episode& episode);
+  // A move from a record, with the value for player 0, or NaN. The game's targets stay zero.
+  void add_example(const TurnGame& position, int move, float value);
+  void count_game(float outcome);
 
   // Rows drawn evenly from the newest `window`, each under a random symmetry.
   Table sample(std::int64_t rows, std::int64_t window, std::uint64_t seed) const;
@@ -38,6 +41,9 @@ class ReplayBuffer {
   void restore(const Table& rows, const Totals& totals);
 
  private:
+  // Writes the observations and the mask, and returns the row from the mask on.
+  Row write_position(const TurnGame& position, Row row) const;
+
   // All need the mutex.
   void push(Row row);
   Row newest_row(std::int64_t age) const { return ring_.row((written_ - 1 - age) % ring_.rows()); }

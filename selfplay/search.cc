@@ -15,6 +15,7 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kSmallestPrior = 1e-30F;
 constexpr float kDirichletConcentration = 10;  // Shared among the legal moves.
 constexpr float kVisitOffset = 50;
+constexpr int kMostWaiting = std::numeric_limits<decltype(Node::waiting)>::max();
 
 void normalise(std::vector<float>& weights) {
   const float total = std::reduce(weights.begin(), weights.end());
@@ -45,7 +46,10 @@ Rule parse_rule(std::string_view name) {
 }
 
 Search::Search(const GameType& type, const SearchOptions& options)
-    : options_(options), root_(type.create_turn_game()), leaf_(type.create_turn_game()) {
+    : options_(options),
+      root_(type.create_turn_game()),
+      leaf_{type.create_turn_game()},
+      tree_(options.most_nodes) {
   require_range("a searched game's number of moves", type.spec().mask_size(), 1, Tree::kMaxMoves);
   require_range("exploration", options.exploration, 0, 1000);
   require_range("unvisited_penalty", options.unvisited_penalty, -2, 2);
@@ -79,34 +83,46 @@ bool Search::running() const {
   return root.children == 0 || (!root.proven && simulations_run_ < simulations_ && !tree_.full());
 }
 
-const TurnGame* Search::simulate() {
-  leaf_->copy_from(*root_);
-  path_.assign(1, 0);
+Search::Descent Search::descend(Leaf& leaf) {
+  auto& [position, path] = leaf;
+  position->copy_from(*root_);
+  path.assign(1, 0);
   int index = 0;
   while (tree_[index].children > 0 && !tree_[index].proven) {
     const Node& node = tree_[index];
+    if (node.visits == 0 || node.waiting == kMostWaiting) return Descent::kBlocked;
     if (options_.rule == Rule::kUct) {
       index = node.first_child + choose_by_uct(node);
     } else {
       index = node.first_child + (index == 0 ? choose_at_root() : choose_by_puct(node));
     }
-    path_.push_back(index);
-    leaf_->play(tree_[index].move);
+    path.push_back(index);
+    position->play(tree_[index].move);
   }
   if (index != 0) ++simulations_run_;
 
   if (tree_[index].proven) {
-    tree_.back_up(path_, tree_[index].value);
-    return nullptr;
+    tree_.back_up(path, tree_[index].value);
+    return Descent::kSettled;
   }
-  tree_.open(index, *leaf_);
-  if (!tree_[index].proven) return leaf_.get();
-  tree_.back_up_proof(path_);
-  return nullptr;
+  tree_.open(index, *position);
+  if (tree_[index].proven) {
+    tree_.back_up_proof(path);
+    return Descent::kSettled;
+  }
+  for (const int step : path) ++tree_[step].waiting;
+  return Descent::kOpened;
 }
 
-void Search::evaluate(std::span<const float> logits, float value) {
-  Node& node = tree_[path_.back()];
+void Search::evaluate(const Leaf& leaf, std::span<const float> logits, float value) {
+  // A node that was proven in the meantime has an exact value, which hides all below it.
+  std::span<const int> heard = leaf.path;
+  for (std::size_t depth = 0; depth < leaf.path.size(); ++depth) {
+    Node& step = tree_[leaf.path[depth]];
+    --step.waiting;
+    if (step.proven) heard = std::span(leaf.path).subspan(depth + 1);
+  }
+  Node& node = tree_[leaf.path.back()];
   const std::span<Node> children = tree_.children(node);
   float total = 0;
   float highest = -kInfinity;
@@ -120,10 +136,14 @@ void Search::evaluate(std::span<const float> logits, float value) {
     fail("the model's {} is not finite", std::isfinite(value) ? "policy" : "value");
   }
   const float scale = 1 / total;
-  for (Node& child : children) child.prior *= scale;
-  node.estimate = node.view(std::clamp(value, -1.0F, 1.0F));
-  tree_.back_up(path_, node.estimate);
-  if (path_.size() == 1) prepare_root();
+  value = std::clamp(value, -1.0F, 1.0F);
+  for (Node& child : children) {
+    child.prior *= scale;
+    if (child.proven) value = std::max(value, node.view(child.value));  // That much is in hand.
+  }
+  node.estimate = node.view(value);
+  tree_.back_up(heard, node.estimate);
+  if (leaf.path.size() == 1) prepare_root();
 }
 
 void Search::prepare_root() {
@@ -160,9 +180,11 @@ int Search::choose_by_puct(const Node& node, std::span<const float> priors) cons
   const float reach = options_.exploration * std::sqrt(static_cast<float>(node.visits));
   const float unvisited = node.view(node.value) - options_.unvisited_penalty;
   return best_child(node, tree_.children(node), [&](const Node& child, int index) {
-    const float q = child.visits > 0 || child.proven ? node.view(child.value) : unvisited;
+    float q = child.visits > 0 || child.proven ? node.view(child.value) : unvisited;
+    const auto tries = static_cast<float>(child.visits + child.waiting);
+    if (child.waiting > 0) q -= (q + 1) * static_cast<float>(child.waiting) / tries;
     const float prior = priors.empty() ? child.prior : priors[index];
-    return q + reach * prior / static_cast<float>(1 + child.visits);
+    return q + reach * prior / (1 + tries);
   });
 }
 

@@ -28,6 +28,7 @@ struct SearchOptions {
   int considered_moves = 16;       // Gumbel: the moves that enter the first round.
   float value_scale = 0.3F;        // Gumbel: logits gain value_scale × (50 + most visits) × q.
   float noise_share = 0.25F;       // PUCT: the share of Dirichlet noise in exploring root priors.
+  std::size_t most_nodes = Tree::kMaxNodes;  // A search ends when its tree is full.
 };
 
 struct SearchResult {
@@ -64,10 +65,26 @@ class Search {
   void begin(int simulations, bool explore = false);
   bool running() const;
   // Runs one simulation. If it returns a leaf, `evaluate` must come next.
-  const TurnGame* simulate();
+  const TurnGame* simulate() {
+    return descend(leaf_) == Descent::kOpened ? leaf_.position.get() : nullptr;
+  }
   // `logits` has an entry for each of the game's moves, or none for even priors. `value` is for
   // the player to move.
-  void evaluate(std::span<const float> logits, float value);
+  void evaluate(std::span<const float> logits, float value) { evaluate(leaf_, logits, value); }
+
+  // The same for a caller with many leaves at once. Until it is evaluated, each counts as a loss
+  // on its path, which steers the next descent elsewhere.
+  struct Leaf {
+    std::unique_ptr<TurnGame> position;
+    std::vector<int> path{};
+  };
+  enum class Descent : std::uint8_t {
+    kOpened,   // The leaf needs `evaluate`.
+    kSettled,  // Its value was known.
+    kBlocked,  // It came to a leaf that still waits, and did nothing.
+  };
+  Descent descend(Leaf& leaf);
+  void evaluate(const Leaf& leaf, std::span<const float> logits, float value);
 
   int simulations_run() const { return simulations_run_; }
   SearchResult result();
@@ -85,10 +102,9 @@ class Search {
 
   SearchOptions options_;
   std::unique_ptr<TurnGame> root_;
-  std::unique_ptr<TurnGame> leaf_;
+  Leaf leaf_;
   Tree tree_;
   Rng rng_;
-  std::vector<int> path_;
   int simulations_ = 0;
   int simulations_run_ = 0;
   bool explore_ = false;

@@ -23,6 +23,7 @@ class SearchRun::JobActor final : public Actor {
     for (int step = 0; step < kStepsBetweenYields; ++step) {
       if (turn_.search == nullptr || !turn_.search->running()) {
         if (!move_on()) return {Request::kDone};
+        if (in_job_ && turn_.search == nullptr) break;
       } else if (const TurnGame* leaf = turn_.search->simulate()) {
         if (!evaluate_here(*leaf)) return {turn_.agent};
       }
@@ -49,15 +50,17 @@ class SearchRun::JobActor final : public Actor {
     if (turn_.search != nullptr) {
       ++fresh_.searches;
       fresh_.simulations += turn_.search->simulations_run();
-    } else {
+    } else if (!in_job_) {
       const std::int64_t number = run_.next_job_++;
       if (number >= run_.jobs_) return false;
       job_->start(number);
     }
-    turn_ = job_->next_turn().value_or(Job::Turn{});
+    const std::optional<Job::Turn> next = job_->next_turn();
+    in_job_ = next.has_value();
+    turn_ = next.value_or(Job::Turn{});
     const std::scoped_lock lock(run_.counts_mutex_);
     SearchCounts& total = run_.counts_;
-    total.jobs += turn_.search == nullptr ? 1 : 0;
+    total.jobs += in_job_ ? 0 : 1;
     total.searches += fresh_.searches;
     total.simulations += fresh_.simulations;
     total.evaluations += fresh_.evaluations;
@@ -77,7 +80,7 @@ class SearchRun::JobActor final : public Actor {
       return true;
     }
     leaf.observe(leaf.mover(), observation_.row(0));
-    key_ = EvaluationCache::key(observation_, agent.evaluator->generation());
+    key_ = EvaluationCache::key(observation_, 0, agent.evaluator->generation());
     if (!run_.caches_[turn_.agent].find(key_, logits_, value)) return false;
     ++fresh_.cache_hits;
     turn_.search->evaluate(logits_, value);
@@ -92,6 +95,7 @@ class SearchRun::JobActor final : public Actor {
 
   SearchRun& run_;
   std::unique_ptr<Job> job_;
+  bool in_job_ = false;
   Job::Turn turn_{};  // No search between jobs.
   SearchCounts fresh_;
   std::unique_ptr<TurnGame> playout_;
@@ -100,31 +104,38 @@ class SearchRun::JobActor final : public Actor {
   std::vector<float> logits_;
 };
 
+const RunOptions& RunOptions::checked() const {
+  require_range("the batch size", batch_size, 1, 1 << 16);
+  require_range("the number of parallel games", parallel_jobs, 0, 1 << 20);
+  require_range("the cache's size in megabytes", cache_megabytes, 0, 1 << 20);
+  return *this;
+}
+
 SearchRun::SearchRun(const GameType& type, std::vector<Agent> agents, std::int64_t jobs,
                      int simulations, const JobFactory& make_job, const RunOptions& options)
     : agents_(std::move(agents)), jobs_(jobs) {
   require_range("simulations", simulations, 0, Search::kMaxSimulations);
-  require_range("the batch size", options.batch_size, 1, 1 << 16);
-  require_range("the number of parallel games", options.parallel_jobs, 0, 1 << 20);
-  require_range("the cache's size in megabytes", options.cache_megabytes, 0, 1 << 20);
   const int moves = type.spec().mask_size();
-  const int threads = resolve_threads(options.threads);
+  const int threads = resolve_threads(options.checked().threads);
 
   std::vector<Channel> channels;
   bool batched = false;
+  bool has_engine = false;
   for (const Agent& agent : agents_) {
     const bool has_network = agent.kind == Agent::Kind::kNetwork;
     batched = batched || has_network;
-    caches_.emplace_back(has_network ? static_cast<std::size_t>(options.cache_megabytes) << 20 : 0,
-                         moves);
+    has_engine = has_engine || agent.kind == Agent::Kind::kEngine;
+    caches_.emplace_back(has_network ? options.cache_bytes() : 0, moves);
     channels.push_back({.name = "leaves",
                         .batch_size = has_network ? options.batch_size : 1,
                         .inputs = type.spec().observations,
-                        .replies = {{"policy", DType::kFloat32, {moves}}, {"value"}},
+                        .replies = Evaluator::replies(type.spec()),
                         .server = [&agent](Batch& batch) { agent.evaluator->evaluate(batch); }});
   }
 
-  // Without a network there is nothing to batch, and one tree a thread stays in cache.
+  // Without a network there is nothing to batch, and one tree a thread stays in cache. An engine
+  // needs a process for each game, and a core while it thinks.
+  batched = batched && !has_engine;
   std::int64_t parallel = options.parallel_jobs;
   if (parallel == 0) {
     constexpr std::int64_t kNodesInAllTrees = 1 << 26;

@@ -16,7 +16,8 @@ namespace elf {
 // One numbered job at a time, such as a game or a position, as a series of searches.
 class Job {
  public:
-  // A search that has begun, and the index of the agent that evaluates its leaves.
+  // A search that has begun, and the index of the agent that evaluates its leaves. With no search,
+  // the job waits for something outside, and is to be asked again.
   struct Turn {
     Search* search;
     int agent;
@@ -34,6 +35,9 @@ struct RunOptions {
   int batch_size = 64;
   int parallel_jobs = 0;  // 0 means one batch for each thread, or fewer if the trees are huge.
   int cache_megabytes = 32;
+
+  const RunOptions& checked() const;
+  std::size_t cache_bytes() const { return static_cast<std::size_t>(cache_megabytes) << 20; }
 };
 
 struct SearchCounts {

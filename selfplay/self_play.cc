@@ -25,6 +25,7 @@ class SelfPlayJob final : public Job {
     const int length = rng_.below(options_.opening_moves + 1);
     episode_.moves = play_random_opening(*opening_, episode_.seed, length, rng_);
     search_.reset(*opening_, rng_());
+    may_resign_ = options_.resignation && !options_.resignation->plays_out(rng_);
   }
 
   std::optional<Turn> next_turn() override {
@@ -32,12 +33,14 @@ class SelfPlayJob final : public Job {
     const TurnGame& game = search_.position();
     if (game.over()) {
       episode_.outcome = game.outcome();
+      if (options_.resignation && !may_resign_) options_.resignation->learn_from(episode_);
       sink_(std::move(episode_));
       return std::nullopt;
     }
-    const bool full = rng_.uniform() >= options_.fast_share;
+    const bool full = !episode_.resigned && rng_.uniform() >= options_.fast_share;
+    const int simulations = full ? options_.simulations : options_.fast_simulations;
     episode_.decisions.push_back({{}, game.mover(), full});
-    search_.begin(full ? options_.simulations : options_.fast_simulations, full);
+    search_.begin(episode_.resigned ? 0 : simulations, full);
     return Turn{&search_, 0};
   }
 
@@ -50,6 +53,7 @@ class SelfPlayJob final : public Job {
     }
     episode_.moves.push_back(result.move);
     search_.play(result.move);
+    if (may_resign_ && options_.resignation->resigns(episode_)) episode_.resigned = true;
   }
 
   SelfPlayOptions options_;
@@ -59,6 +63,7 @@ class SelfPlayJob final : public Job {
   Search search_;
   Rng rng_;
   Episode episode_;
+  bool may_resign_ = false;
 };
 
 }  // namespace
@@ -66,8 +71,7 @@ class SelfPlayJob final : public Job {
 std::unique_ptr<SearchRun> start_self_play(const GameType& type, const Agent& agent,
                                            const SelfPlayOptions& options, const RunOptions& run,
                                            const EpisodeSink& sink) {
-  require(agent.kind != Agent::Kind::kScript, "self-play needs a model, and '{}' is none",
-          agent.script);
+  require(agent.searches(), "self-play needs a model, and '{}' is none", agent.script);
   require_range("games", options.games, 1, SearchRun::kEndless);
   require_range("fast_simulations", options.fast_simulations, 0, Search::kMaxSimulations);
   require_range("fast_share", options.fast_share, 0, 1);

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "selfplay/episode.h"
+#include "selfplay/resignation.h"
 #include "selfplay/search_run.h"
 
 namespace elf {
@@ -20,10 +20,11 @@ struct SelfPlayOptions {
   // that more games, and so more outcomes, fit in the same time.
   float fast_share = 0;
   int fast_simulations = 8;
-};
 
-// Called from the workers, perhaps at once, in the order in which games end.
-using EpisodeSink = std::function<void(Episode)>;
+  // With this, a hopeless game is given up. The network then finishes it without search, at one
+  // evaluation a move, so that it still has an end to learn from.
+  std::shared_ptr<Resignation> resignation{};
+};
 
 std::unique_ptr<SearchRun> start_self_play(const GameType& type, const Agent& agent,
                                            const SelfPlayOptions& options, const RunOptions& run,

@@ -79,7 +79,7 @@ void Tree::reroot(int move) {
     kept.insert(kept.end(), below.begin(), below.end());
   }
   nodes_.swap(kept);
-  if (nodes_.size() > kMaxNodes / 2) clear();  // The next search needs room.
+  if (nodes_.size() > most_nodes_ / 2) clear();  // The next search needs room.
 }
 
 }  // namespace elf

@@ -22,7 +22,8 @@ struct Node {
   std::int32_t first_child = 0;
   std::uint16_t children = 0;  // 0 until opened, and for a finished game.
   std::uint16_t move = 0;
-  std::int8_t sign = 0;  // 1 where player 0 is to move, -1 for player 1.
+  std::uint16_t waiting = 0;  // Leaves at or below it that await their evaluation.
+  std::int8_t sign = 0;       // 1 where player 0 is to move, -1 for player 1.
   bool proven = false;
 
   float view(float value_for_player_0) const {
@@ -37,10 +38,10 @@ class Tree {
   static constexpr int kMaxMoves = 1 << 16;
   static constexpr std::size_t kMaxNodes = std::size_t{1} << 25;
 
-  Tree() { clear(); }
+  explicit Tree(std::size_t most_nodes = kMaxNodes) : most_nodes_(most_nodes) { clear(); }
 
   void clear() { nodes_.assign(1, Node{}); }
-  bool full() const { return nodes_.size() >= kMaxNodes; }
+  bool full() const { return nodes_.size() >= most_nodes_; }
 
   Node& operator[](int index) { return nodes_[index]; }
   const Node& root() const { return nodes_[0]; }
@@ -64,6 +65,7 @@ class Tree {
  private:
   void try_to_prove(Node& node);
 
+  std::size_t most_nodes_;
   std::vector<Node> nodes_;
 };
 

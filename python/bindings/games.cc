@@ -62,6 +62,8 @@ void bind_games(py::module_& module) {
       .def_property_readonly("moves", fact(&GameSpec::mask_size))
       .def_property_readonly("masked", fact(&GameSpec::masked))
       .def_property_readonly("observations", fact(&GameSpec::observations))
+      .def_property_readonly("targets", fact(&GameSpec::targets))
+      .def_property_readonly("moves_are_cells", fact(&GameSpec::moves_are_cells))
       .def_property_readonly("actions", fact(&GameSpec::actions))
       .def_property_readonly("scripts", fact(&GameSpec::scripts))
       .def_property_readonly(
@@ -69,6 +71,7 @@ void bind_games(py::module_& module) {
           [](const GameType& type) { return ActionDistribution(type.spec()).size(); })
       .def("against", against_script, py::arg("script"),
            "The game for one player in a random seat, with a script in the others.")
+      .def("for_self_play", &GameType::for_self_play, "The variant that training plays.")
       .def("shuffled", with_shuffled_seats, "The game with the seats drawn anew each episode.")
       .def("observe", observe, py::arg("positions"),
            "What the player to move sees in each position, as a batch.");

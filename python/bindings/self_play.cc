@@ -1,9 +1,13 @@
 #include "selfplay/self_play.h"
 
+#include <pybind11/stl/filesystem.h>
+
 #include "elf_core/process_bound.h"
 #include "models/model_evaluator.h"
 #include "python/bindings/bindings.h"
+#include "selfplay/match.h"
 #include "selfplay/replay_buffer.h"
+#include "selfplay/sgf_stream.h"
 
 namespace elf::python {
 namespace {
@@ -27,6 +31,38 @@ class SelfPlay {
   ProcessBound<SearchRun> run_;
 };
 
+// Two models at play in the background.
+class ModelMatch {
+ public:
+  ModelMatch(const GameType& type, const std::shared_ptr<Model>& first,
+             const std::shared_ptr<Model>& second, const SearchOptions& search,
+             const MatchOptions& options, const RunOptions& run)
+      : match_(std::make_unique<Match>(
+            type, Agent::network(std::make_shared<ModelEvaluator>(type, first), search),
+            Agent::network(std::make_shared<ModelEvaluator>(type, second), search), options, run)) {
+  }
+
+  SearchRun& run() { return match_->run(); }
+  MatchResult result() { return match_->result(); }
+
+ private:
+  ProcessBound<Match> match_;
+};
+
+// What both kinds of run offer.
+template <class Run>
+py::class_<Run> bind_run(py::module_& module, const char* name) {
+  const auto wait = [](Run& games, double seconds) { return games.run().wait(Seconds(seconds)); };
+  const auto stop = [](Run& games) {
+    games.run().stop();
+    games.run().wait();
+  };
+  return py::class_<Run>(module, name)
+      .def("counts", [](Run& games) { return games.run().counts(); })
+      .def("wait", wait, ReleaseGil())
+      .def("stop", stop, ReleaseGil());
+}
+
 void restore(ReplayBuffer& replay, const py::dict& arrays, const ReplayBuffer::Totals& totals) {
   const Table rows(replay.specs(), static_cast<std::int64_t>(py::len(arrays["value"])));
   for (std::size_t key = 0; key < replay.specs().size(); ++key) {
@@ -44,24 +80,35 @@ void restore(ReplayBuffer& replay, const py::dict& arrays, const ReplayBuffer::T
 
 void bind_options(py::module_& module) {
   py::class_<SearchOptions>(module, "SearchOptions")
-      .def(py::init([](std::string_view root, float exploration, float value_scale) {
-             return SearchOptions{
-                 .rule = parse_rule(root), .exploration = exploration, .value_scale = value_scale};
+      .def(py::init([](std::string_view root, float exploration, int considered_moves,
+                       float value_scale) {
+             return SearchOptions{.rule = parse_rule(root),
+                                  .exploration = exploration,
+                                  .considered_moves = considered_moves,
+                                  .value_scale = value_scale};
            }),
-           py::kw_only(), py::arg("root"), py::arg("exploration"), py::arg("value_scale"));
+           py::kw_only(), py::arg("root"), py::arg("exploration"), py::arg("considered_moves"),
+           py::arg("value_scale"));
 
   py::class_<SelfPlayOptions>(module, "SelfPlayOptions")
       .def(py::init([](std::int64_t first_game, std::uint64_t seed, int simulations,
-                       int opening_moves, float fast_share, int fast_simulations) {
+                       int opening_moves, float fast_share, int fast_simulations,
+                       std::shared_ptr<Resignation> resignation) {
              return SelfPlayOptions{.first_game = first_game,
                                     .seed = seed,
                                     .simulations = simulations,
                                     .opening_moves = opening_moves,
                                     .fast_share = fast_share,
-                                    .fast_simulations = fast_simulations};
+                                    .fast_simulations = fast_simulations,
+                                    .resignation = std::move(resignation)};
            }),
            py::kw_only(), py::arg("first_game"), py::arg("seed"), py::arg("simulations"),
-           py::arg("opening_moves"), py::arg("fast_share"), py::arg("fast_simulations"));
+           py::arg("opening_moves"), py::arg("fast_share"), py::arg("fast_simulations"),
+           py::arg("resignation"));
+
+  py::class_<MatchOptions>(module, "MatchOptions")
+      .def(py::init<int, int, int, std::uint64_t>(), py::kw_only(), py::arg("games"),
+           py::arg("simulations"), py::arg("opening_moves"), py::arg("seed"));
 
   py::class_<RunOptions>(module, "RunOptions")
       .def(py::init([](int threads) { return RunOptions{.threads = threads}; }), py::kw_only(),
@@ -71,6 +118,9 @@ void bind_options(py::module_& module) {
 }  // namespace
 
 void bind_self_play(py::module_& module) {
+  py::class_<Resignation, std::shared_ptr<Resignation>>(module, "Resignation")
+      .def(py::init<float, float>())
+      .def_property_readonly("threshold", &Resignation::threshold);
   bind_options(module);
 
   using Totals = ReplayBuffer::Totals;
@@ -89,28 +139,29 @@ void bind_self_play(py::module_& module) {
       .def("restore", restore)
       .def("totals", &ReplayBuffer::totals);
 
+  py::class_<SgfStream>(module, "SgfStream")
+      .def(py::init<const GameType&, const std::filesystem::path&, std::uint64_t, std::int64_t>())
+      .def("feed",
+           [](SgfStream& stream, ReplayBuffer& replay) { return py::bytes(stream.feed(replay)); })
+      .def_property_readonly("files", &SgfStream::files)
+      .def_property_readonly("files_read", &SgfStream::files_read);
+
   py::class_<SearchCounts>(module, "SearchCounts")
       .def_readonly("simulations", &SearchCounts::simulations)
       .def_readonly("evaluations", &SearchCounts::evaluations)
       .def_readonly("cache_hits", &SearchCounts::cache_hits);
 
-  py::class_<SelfPlay>(module, "SelfPlay")
+  bind_run<SelfPlay>(module, "SelfPlay")
       .def(py::init<const GameType&, const std::shared_ptr<Model>&,
                     const std::shared_ptr<ReplayBuffer>&, const SearchOptions&,
                     const SelfPlayOptions&, const RunOptions&>())
-      .def("set_model", &SelfPlay::set_model)
-      .def("counts", [](SelfPlay& games) { return games.run().counts(); })
-      .def(
-          "wait",
-          [](SelfPlay& games, double seconds) { return games.run().wait(Seconds(seconds)); },
-          ReleaseGil())
-      .def(
-          "stop",
-          [](SelfPlay& games) {
-            games.run().stop();
-            games.run().wait();
-          },
-          ReleaseGil());
+      .def("set_model", &SelfPlay::set_model);
+
+  bind_run<ModelMatch>(module, "Match")
+      .def(py::init<const GameType&, const std::shared_ptr<Model>&, const std::shared_ptr<Model>&,
+                    const SearchOptions&, const MatchOptions&, const RunOptions&>())
+      .def_property_readonly("score", [](ModelMatch& match) { return match.result().score(); })
+      .def_property_readonly("elo", [](ModelMatch& match) { return match.result().elo(); });
 }
 
 }  // namespace elf::python

@@ -38,6 +38,7 @@ __all__ = [
     "nn",
     "ppo",
     "register_env",
+    "supervised",
     "training",
 ]
 

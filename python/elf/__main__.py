@@ -53,7 +53,7 @@ def parse(config_type: type[T], words: list[str]) -> T:
 
 def default_algorithm(words: list[str]) -> str:
     # GAME is the first word that is neither an option nor the value of one.
-    switches = "quiet", "recurrent", "edge-bias", "help"
+    switches = "quiet", "recurrent", "edge-bias", "pooling", "help"
     flags = [f"--{prefix}{name}" for name in switches for prefix in ("", "no-")]
     for before, word in zip(["", *words], words, strict=False):
         is_value = before.startswith("--") and "=" not in before and before not in flags
@@ -72,7 +72,7 @@ def train(words: list[str]) -> int:
     )
     parser.add_argument(
         "--algo",
-        choices=["alphazero", "ppo", "impala"],
+        choices=["alphazero", "ppo", "impala", "supervised"],
         type=str.lower,
         help="The default is alphazero for a game that can be searched, and otherwise ppo.",
     )

@@ -62,10 +62,13 @@ class Game:
     masked: bool
     searchable: bool
     observations: list[TensorSpec]
+    targets: list[TensorSpec]
+    moves_are_cells: bool
     actions: list[ActionSpec]
     scripts: list[str]
     def __init__(self, description: str | Game) -> None: ...
     def against(self, script: str) -> Game: ...
+    def for_self_play(self) -> Game: ...
     def shuffled(self) -> Game: ...
     def observe(self, positions: Sequence[str]) -> dict[str, _Array]: ...
 
@@ -241,7 +244,9 @@ class Model:
     def report(self, rows: int, /) -> Report: ...
 
 class SearchOptions:
-    def __init__(self, *, root: str, exploration: float, value_scale: float) -> None: ...
+    def __init__(
+        self, *, root: str, exploration: float, considered_moves: int, value_scale: float
+    ) -> None: ...
 
 class SelfPlayOptions:
     def __init__(
@@ -253,7 +258,15 @@ class SelfPlayOptions:
         opening_moves: int,
         fast_share: float,
         fast_simulations: int,
+        resignation: Resignation | None,
     ) -> None: ...
+
+class Resignation:
+    threshold: float
+    def __init__(self, played_out_share: float, mistaken_share: float, /) -> None: ...
+
+class MatchOptions:
+    def __init__(self, *, games: int, simulations: int, opening_moves: int, seed: int) -> None: ...
 
 class RunOptions:
     def __init__(self, *, threads: int) -> None: ...
@@ -271,12 +284,37 @@ class ReplayBuffer:
     def restore(self, rows: dict[str, _Array], totals: Totals, /) -> None: ...
     def totals(self) -> Totals: ...
 
+class SgfStream:
+    files: int
+    files_read: int
+    def __init__(self, game: Game, folder: _Path, seed: int, files_read: int, /) -> None: ...
+    def feed(self, replay: ReplayBuffer, /) -> bytes: ...
+
 class SearchCounts:
     simulations: int
     evaluations: int
     cache_hits: int
 
-class SelfPlay:
+class _Run:
+    def counts(self) -> SearchCounts: ...
+    def wait(self, seconds: float, /) -> bool: ...
+    def stop(self) -> None: ...
+
+class Match(_Run):
+    score: float
+    elo: float
+    def __init__(
+        self,
+        game: Game,
+        first: Model,
+        second: Model,
+        search: SearchOptions,
+        options: MatchOptions,
+        run: RunOptions,
+        /,
+    ) -> None: ...
+
+class SelfPlay(_Run):
     def __init__(
         self,
         game: Game,
@@ -288,6 +326,3 @@ class SelfPlay:
         /,
     ) -> None: ...
     def set_model(self, model: Model, /) -> None: ...
-    def counts(self) -> SearchCounts: ...
-    def wait(self, seconds: float, /) -> bool: ...
-    def stop(self) -> None: ...

@@ -9,93 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from elf._native import Error, Game, TensorSpec
-from elf.nn import BatchNormReLU, BlockSparseConv2d, BlockSparseLinear, EdgeBias, SparseLSTMCell
+from elf._native import Game, TensorSpec
+from elf.board_networks import BoardNetwork, ResidualBlock, TargetHeads
+from elf.nn import BlockSparseLinear, SparseLSTMCell
+
+__all__ = ["BoardNetwork", "PolicyNetwork", "ResidualBlock"]
 
 Memory = Literal["gru", "sparse-lstm"]
 _Layer = TypeVar("_Layer", nn.Linear, nn.Conv2d)
-
-
-class ResidualBlock(nn.Module):
-    """Two block-sparse 3×3 convolutions with batch norm, around a skip connection.
-
-    Given the `board`'s size, an edge bias follows each convolution.
-    """
-
-    def __init__(
-        self,
-        channels: int,
-        density: float = 1.0,
-        block: int = 16,
-        board: tuple[int, int] | None = None,
-    ) -> None:
-        super().__init__()
-        self.first, self.second = (
-            BlockSparseConv2d(
-                channels, channels, 3, padding=1, bias=False, block=block, density=density
-            )
-            for _ in range(2)
-        )
-        self.first_edges, self.second_edges = (
-            EdgeBias(channels, board, 3) if board else nn.Identity() for _ in range(2)
-        )
-        self.first_norm = BatchNormReLU(channels)
-        self.second_norm = BatchNormReLU(channels)
-
-    def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = self.first_norm(self.first_edges(self.first(x)))
-        return cast(Tensor, self.second_norm(self.second_edges(self.second(y)), residual=x))
-
-
-class BoardNetwork(nn.Module):
-    """A residual tower with one head for the move logits and the value.
-
-    The game must have a single observation, of planes by rows by columns.
-    """
-
-    def __init__(
-        self,
-        game: Game | str,
-        blocks: int = 3,
-        channels: int = 32,
-        density: float = 1.0,
-        head_channels: int = 8,
-        hidden: int = 64,
-        *,
-        edge_bias: bool = False,
-    ) -> None:
-        super().__init__()
-        game = Game(game)
-        if not is_board(game):
-            raise Error(f"{game.name} is not observed as one stack of planes; pass a network")
-        planes, rows, columns = game.observations[0].shape
-        block = 16 if channels % 16 == 0 else 8
-        board = (rows, columns) if edge_bias else None
-        self.stem = nn.Sequential(
-            nn.Conv2d(planes, channels, 3, padding=1, bias=False),
-            BatchNormReLU(channels),
-        )
-        self.tower = nn.Sequential(
-            *(ResidualBlock(channels, density, block, board) for _ in range(blocks))
-        )
-        self.head = nn.Sequential(
-            BlockSparseConv2d(channels, head_channels, 1, bias=False, block=8),
-            BatchNormReLU(head_channels),
-            nn.Flatten(),
-            BlockSparseLinear(head_channels * rows * columns, hidden, block=8),
-            nn.ReLU(inplace=True),
-        )
-        self.policy = nn.Linear(hidden, game.moves)
-        self.value = nn.Linear(hidden, 1)
-
-    @property
-    def prunable(self) -> nn.Module:
-        return self.tower
-
-    def forward(self, planes: Tensor) -> dict[str, Tensor]:
-        x = planes.to(torch.float32, memory_format=torch.channels_last)
-        features = self.head(self.tower(self.stem(x)))
-        return {"policy": self.policy(features), "value": self.value(features).tanh().squeeze(1)}
 
 
 class PolicyNetwork(nn.Module):
@@ -103,7 +24,8 @@ class PolicyNetwork(nn.Module):
 
     By default each has a perceptron of its own, with two layers of 64, so that neither loss has to
     be balanced against the other. Where the game shows images, the two share convolutions and one
-    layer of 256. A `bounded` value runs from -1 to 1, as search needs. With a `density`, the
+    layer of 256. A `bounded` value runs from -1 to 1, as search needs, and comes with the game's
+    targets. With a `density`, the
     layers between hidden ones are block-sparse.
     """
 
@@ -138,11 +60,12 @@ class PolicyNetwork(nn.Module):
         # The policy starts out nearly even.
         self.policy = _orthogonal(nn.Linear(hidden, game.policy_size), 0.01)
         self.value = _orthogonal(nn.Linear(hidden, 1), 1)
+        self.targets = TargetHeads(game.targets if bounded else [], hidden)
 
     def forward(self, *inputs: Tensor) -> dict[str, Tensor]:
         observations = inputs[:-1] if self.state_size else inputs
         features = [body(*observations) for body in self.bodies]
-        outputs = {}
+        outputs = self.targets(features[-1])
         if self.state_size:
             cells = zip(self.memories, features, inputs[-1].chunk(len(features), 1), strict=True)
             states = [cell(seen, state) for cell, seen, state in cells]
@@ -226,11 +149,6 @@ class ImageInput(nn.Module):
         # Scaling the filters is much less work than scaling the images.
         x = functional.conv2d(x, self.first.weight * self.scale, self.first.bias, stride=4).relu()
         return cast(Tensor, self.linear(self.second(x).relu().flatten(1)))
-
-
-def is_board(game: Game) -> bool:
-    """Whether it is observed as one stack of planes."""
-    return [len(spec.shape) for spec in game.observations] == [3]
 
 
 def is_image(spec: TensorSpec) -> bool:

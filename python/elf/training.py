@@ -20,6 +20,16 @@ from elf.model import Model, compile
 from elf.monitor import Every, Monitor
 from elf.nn import BlockSparseLayer
 
+SAVING_SHARE = 0.01
+
+
+class _ByGame(int):
+    def __repr__(self) -> str:
+        return "by game"
+
+
+BY_GAME = _ByGame()  # The default of a setting whose value comes from `Config.defaults`.
+
 
 @dataclasses.dataclass(frozen=True)
 class Config:
@@ -42,7 +52,7 @@ class Config:
     quiet: bool = False
     """Show no progress."""
     save_seconds: float = 30
-    """The time between checkpoints."""
+    """The time between checkpoints, or more if saving would take over 1% of the time."""
     cooldown: float = 0.6
     """The learning rates fall to zero over this last share of the call."""
     density: float = 1.0
@@ -55,7 +65,13 @@ class Config:
         """None where plain dense layers will do."""
         return None if self.density == 1 and self.prune_to is None else self.density
 
+    def defaults(self, game: Game) -> dict[str, Any]:
+        return {}
+
     def __post_init__(self) -> None:
+        if unset := [name for name, value in vars(self).items() if isinstance(value, _ByGame)]:
+            defaults = self.defaults(Game(self.game))
+            vars(self).update({name: defaults[name] for name in unset})
         for name, value in vars(self).items():
             if not isinstance(value, int | float):
                 continue
@@ -197,7 +213,9 @@ def run(learner: Learner) -> Result:
                 if report_due() or learner.finished:
                     monitor.report(learner.steps, learner.status(monitor))
                 if save_due():
+                    start = monitor.seconds
                     learner.save(folder)
+                    save_due.put_off((monitor.seconds - start) / SAVING_SHARE)
             seconds = monitor.seconds
             games.close()
             learner.save(folder)

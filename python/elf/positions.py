@@ -1,0 +1,149 @@
+"""Learning a policy and a value from stored positions, whether of self-play or of records."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from elf import run_folder, training
+from elf._native import Error, Game, TensorSpec
+from elf.board_networks import BoardNetwork, is_board, plays_on_cells
+from elf.muon import Convolution, Muon
+from elf.networks import PolicyNetwork
+from elf.training import BY_GAME
+
+
+@dataclasses.dataclass(frozen=True)
+class Config(training.Config):
+    POSITIVE = ("batch_size", "channels")
+
+    blocks: int = BY_GAME
+    """Residual blocks of the default network."""
+    channels: int = BY_GAME
+    """Its width, a multiple of 8. A game with no board gets a perceptron four times as wide."""
+    edge_bias: bool = False
+    """Follow each convolution of its tower with an edge bias."""
+    pooling: bool = True
+    """Pool over the board in every third block, in a game whose moves are its cells."""
+
+    batch_size: int = 128
+    """Positions in each step."""
+    value_weight: float = BY_GAME
+    """Of the value loss, beside the policy loss. A long search leans mostly on the value."""
+    target_weight: float = 2.0
+    """Of the loss on each of the game's own targets, such as ownership and score."""
+    muon_rate: float = BY_GAME
+    """The learning rate of the convolutions in the tower."""
+    adam_rate: float = BY_GAME
+    """The learning rate of everything else."""
+    weight_decay: float = BY_GAME
+    """As a multiple of the learning rate."""
+
+    def defaults(self, game: Game) -> dict[str, Any]:
+        if not plays_on_cells(game):
+            rates = {"muon_rate": 0.03, "adam_rate": 0.003, "weight_decay": 0.06}
+            return {"blocks": 3, "channels": 32, "value_weight": 3.0, **rates}
+        rates = {"muon_rate": 0.015, "adam_rate": 0.002, "weight_decay": 0.03}
+        blocks, channels = (5, 48) if game.moves > 80 else (4, 32)
+        return {"blocks": blocks, "channels": channels, "value_weight": 2.0, **rates}
+
+
+class Learner(training.Learner):
+    """`steps` counts steps of gradient descent."""
+
+    config: Config
+
+    def __init__(self, config: Config, network: nn.Module | None) -> None:
+        game = Game(config.game)
+        example = list(tensors(game.observe([""])).values())
+        self.samples = 0  # Positions drawn, over all steps.
+        self.inputs = [spec.name for spec in game.observations]
+        self.targets = game.targets
+        if network is None:
+            with training.seeded(config.seed):
+                network = default_network(config, game)
+
+        # Muon suits the convolutions between hidden layers.
+        tower = [
+            layer
+            for layer in network.modules()
+            if isinstance(layer, Convolution)
+            and layer.in_channels == layer.out_channels
+            and layer.kernel_size != (1, 1)
+        ]
+        rest = [p for p in network.parameters() if all(p is not layer.weight for layer in tower)]
+        optimisers: dict[str, torch.optim.Optimizer] = {
+            "muon": Muon(tower, config.muon_rate, config.weight_decay),
+            "adam": torch.optim.AdamW(
+                rest, config.adam_rate, weight_decay=config.weight_decay, fused=True
+            ),
+        }
+        super().__init__(config, game, network, optimisers, example)
+        network.train()
+
+    def step(self, arrays: Mapping[str, NDArray[Any]], rate: float) -> dict[str, float]:
+        """One step of gradient descent, at `rate` times the configured learning rates."""
+        batch = tensors(arrays)
+        outputs = training.named_outputs(self.network(*(batch[name] for name in self.inputs)))
+        logits = outputs["policy"].flatten(1).masked_fill(~batch["legal"], -1e9)
+        value = outputs["value"].flatten()
+        losses = {
+            "policy": functional.cross_entropy(logits, batch["policy"]),
+            # NaN stands for a result that nobody knows.
+            "value": functional.mse_loss(
+                value, batch["value"].where(~batch["value"].isnan(), value)
+            ),
+        }
+        loss = losses["policy"] + self.config.value_weight * losses["value"]
+        for spec in self.targets:
+            if spec.name in outputs and spec.name in batch:
+                losses[spec.name] = target_loss(spec, outputs[spec.name], batch[spec.name])
+                loss = loss + self.config.target_weight * losses[spec.name]
+        self.require_finite("the loss", loss.item())
+
+        loss.backward()
+        for optimiser in self.optimisers.values():
+            optimiser.param_groups[0]["lr"] = rate * optimiser.defaults["lr"]
+            optimiser.step()
+            optimiser.zero_grad()
+        self.steps += 1
+        self.samples += len(value)
+        return {f"loss/{name}": each.item() for name, each in losses.items()} | {"rate": rate}
+
+    def checkpoint(self) -> run_folder.Checkpoint:
+        checkpoint = super().checkpoint()
+        checkpoint.counters["samples"] = self.samples
+        return checkpoint
+
+    def restore(self, checkpoint: run_folder.Checkpoint) -> None:
+        super().restore(checkpoint)
+        self.samples = checkpoint.counters["samples"]
+
+
+def default_network(config: Config, game: Game) -> nn.Module:
+    if not is_board(game):
+        return PolicyNetwork(game, 4 * config.channels, density=config.hidden_density, bounded=True)
+    sizes = config.blocks, config.channels, config.density
+    pooling = config.pooling and plays_on_cells(game)
+    return BoardNetwork(game, *sizes, edge_bias=config.edge_bias, pooling=pooling)
+
+
+def target_loss(spec: TensorSpec, output: Tensor, target: Tensor) -> Tensor:
+    """The output for a bounded target is the logit of its place between the bounds."""
+    if output.numel() != target.numel():
+        raise Error(
+            f"the network's '{spec.name}' must have {math.prod(spec.shape)} number(s) a row"
+        )
+    output, target = output.reshape(target.shape), target.float()
+    if not 0 < (span := spec.high - spec.low) < math.inf:
+        return functional.huber_loss(output, target)
+    return functional.binary_cross_entropy_with_logits(output, (target - spec.low) / span)
+
+
+def tensors(arrays: Mapping[str, NDArray[Any]]) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}

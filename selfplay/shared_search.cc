@@ -1,0 +1,87 @@
+#include "selfplay/shared_search.h"
+
+#include <thread>
+
+#include "elf_core/cpus.h"
+#include "elf_core/error.h"
+
+namespace elf {
+
+SharedSearch::SharedSearch(const GameType& type, Agent agent, const RunOptions& options)
+    : agent_(std::move(agent)),
+      pool_(resolve_threads(options.threads)),
+      cache_(agent_.evaluator ? options.checked().cache_bytes() : 0, type.spec().mask_size()),
+      search_(type, agent_.search) {
+  require(agent_.search.rule == Rule::kPuct, "a search on many threads needs PUCT at the root");
+  const int rows = options.checked().batch_size;
+  for (int thread = 0; thread < pool_.threads(); ++thread) {
+    Desk& desk = desks_.emplace_back(
+        Batch{Table(type.spec().observations, rows), Table(Evaluator::replies(type.spec()), rows)});
+    desk.keys.resize(rows);
+    for (int row = 0; row < rows; ++row) desk.leaves.push_back({type.create_turn_game()});
+  }
+}
+
+void SharedSearch::run(const std::function<bool()>& stop) {
+  failed_ = false;
+  pool_.for_each(pool_.threads(), [&](std::int64_t thread) {
+    try {
+      for (Desk& desk = desks_[thread]; gather(desk, stop);) {
+        desk.batch.rows > 0 ? evaluate(desk) : std::this_thread::yield();
+      }
+    } catch (...) {
+      // The others would wait for ever for this thread's leaves.
+      const std::scoped_lock lock(mutex_);
+      failed_ = true;
+      throw;
+    }
+  });
+}
+
+bool SharedSearch::gather(Desk& desk, const std::function<bool()>& stop) {
+  Batch& batch = desk.batch;
+  batch.rows = 0;
+  std::unique_lock lock(mutex_);
+  const int visits = search_.tree().root().visits;
+  if (failed_ || !search_.running() || (visits > 0 && stop())) return false;
+  // A young tree is not swamped with leaves that were all chosen in ignorance.
+  const int wanted =
+      std::min(1 + visits / (4 * pool_.threads()), static_cast<int>(desk.leaves.size()));
+  // Bounded, since endings and cache hits fill no row.
+  for (int tries = 0; batch.rows < wanted && tries < 4 * wanted && search_.running(); ++tries) {
+    Search::Leaf& leaf = desk.leaves[batch.rows];
+    const Search::Descent descent = search_.descend(leaf);
+    if (descent == Search::Descent::kBlocked) break;
+    if (descent == Search::Descent::kSettled) continue;
+    if (!agent_.evaluator) {
+      search_.evaluate(leaf, {}, 0);
+      continue;
+    }
+    lock.unlock();
+    const Row row = batch.inputs.row(batch.rows);
+    leaf.position->observe(leaf.position->mover(), row);
+    const std::uint64_t key = desk.keys[batch.rows] =
+        EvaluationCache::key(batch.inputs, batch.rows, agent_.evaluator->generation());
+    const std::span<float> logits = batch.replies.row(batch.rows).get<float>(Evaluator::kPolicy);
+    float value = 0;
+    const bool known = cache_.find(key, logits, value);
+    lock.lock();
+    if (known) search_.evaluate(leaf, logits, value);
+    batch.rows += known ? 0 : 1;
+  }
+  return true;
+}
+
+void SharedSearch::evaluate(Desk& desk) {
+  agent_.evaluator->evaluate(desk.batch);
+  const std::scoped_lock lock(mutex_);
+  for (int row = 0; row < desk.batch.rows; ++row) {
+    const auto logits = desk.batch.replies.row(row).get<const float>(Evaluator::kPolicy);
+    const float value = *desk.batch.replies.data<float>(Evaluator::kValue, row);
+    search_.evaluate(desk.leaves[row], logits, value);
+    cache_.insert(desk.keys[row], logits, value);
+  }
+  evaluations_ += desk.batch.rows;
+}
+
+}  // namespace elf
