@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "elf_core/cpus.h"
+#include "elf_core/seating.h"
 #include "models/policy.h"
 
 namespace elf::cli {
@@ -40,6 +41,41 @@ double rate(const GameType& type, const GameChannel& channel, const GameRun& run
   }
   const Counters counters = context->counters();
   return static_cast<double>(counters.channels[0].rows) / counters.elapsed.count();
+}
+
+// Moves a second in whole random games, which need no observation.
+double playout_rate(const GameType& type, std::uint64_t seed, Seconds duration) {
+  const auto game = type.create_turn_game();
+  Rng rng(seed);
+  double moves = 0;
+  const Clock::time_point start = Clock::now();
+  while (Clock::now() - start < duration) {
+    for (game->reset(rng()); !game->over(); ++moves) game->play(game->random_move(rng));
+  }
+  return moves / seconds_since(start);
+}
+
+// Ticks a second of a real-time game, with its first script in every seat.
+double tick_rate(const GameType& type, std::uint64_t seed, Seconds duration, bool observed) {
+  const GameSpec& spec = type.spec();
+  const std::unique_ptr<Game> game = type.create();
+  Script script(type, spec.scripts.empty() ? "random" : spec.scripts[0]);
+  JointAction joint(spec);
+  const Table observation(spec.observations, 1);
+  std::vector<float> rewards(spec.players);
+  Rng rng(seed);
+  double ticks = 0;
+  const Clock::time_point start = Clock::now();
+  for (; Clock::now() - start < duration; ticks += game->ticks().value_or(0)) {
+    for (game->reset(rng()); game->status() == Status::kRunning; game->step(joint.all(), rewards)) {
+      for (int player = 0; player < spec.players; ++player) {
+        if (!contains(game->acting(), player)) continue;
+        if (observed) game->observe(player, observation.row(0));
+        script.decide(*game, player, rng, joint.of(player));
+      }
+    }
+  }
+  return ticks / seconds_since(start);
 }
 
 }  // namespace
@@ -88,6 +124,16 @@ int bench_command(Arguments& arguments) {
          rate(type, by_workers, run, duration));
   report("round_trips_per_second", "Random actions from a consumer thread",
          rate(type, by_consumer, run, duration, at_random));
+  if (type.searchable()) {
+    report("playout_moves_per_second", "Random games on one thread, unobserved",
+           playout_rate(type, run.seed, duration));
+  }
+  if (type.create()->ticks()) {
+    report("ticks_per_second", "Scripts on one thread, in ticks",
+           tick_rate(type, run.seed, duration, false));
+    report("observed_ticks_per_second", "The same, with observations",
+           tick_rate(type, run.seed, duration, true));
+  }
   if (!model.empty()) {
     report("model_steps_per_second", "Actions from the model", rate(type, by_model, run, duration));
   }

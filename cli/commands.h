@@ -15,6 +15,7 @@ int inspect_command(Arguments& arguments);
 int match_command(Arguments& arguments);
 int new_game_command(Arguments& arguments);
 int perft_command(Arguments& arguments);
+int replay_command(Arguments& arguments);
 int selfplay_command(Arguments& arguments);
 
 // Replaces this process with the Python trainer.

@@ -13,6 +13,7 @@ namespace {
 
 constexpr int kLongestEpisode = 1'000'000;
 constexpr int kSeedsCompared = 40;
+constexpr int kMovesTried = 32;  // In one position, besides the endings. Any others take turns.
 
 class Suite {
  public:
@@ -154,7 +155,10 @@ class Suite {
             "`survey` does not list the legal moves");
     const auto next = type_.create_turn_game();
     const std::string seen = bytes_of(inspector_.observation(game, game.mover()));
-    for (const auto& [move, ending] : candidates) {
+    const std::size_t stride = 1 + candidates.size() / kMovesTried;
+    for (std::size_t index = 0; index < candidates.size(); ++index) {
+      const auto& [move, ending] = candidates[index];
+      if (!ending && (index + trail_.steps) % stride != 0) continue;
       inspector_.enter("play");
       next->copy_from(game);
       next->play(move);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -65,6 +66,12 @@ class Game {
 
   // Writes the spec's targets as `player` sees them, once the episode is over.
   virtual void write_targets(int /*player*/, Row /*row*/) const {}
+
+  // The clock of a real-time game, by which its length is measured in place of its steps.
+  virtual std::optional<int> ticks() const { return {}; }
+  // Once the episode is over, 1 if player 0 has won, -1 if it has lost, and otherwise 0. Needed
+  // only where rewards on the way keep the returns from showing that.
+  virtual std::optional<float> verdict() const { return {}; }
 
   // A picture of the state for people.
   virtual std::string text() const { return {}; }

@@ -40,11 +40,15 @@ struct GameSpec {
   Shape board{};                       // Symmetries move the tensors whose shapes end in this.
   std::vector<Symmetry> symmetries{};  // Without the identity.
   bool symmetric_start = true;         // Whether each of them leaves the start as it is.
-  // The options whose effect the observation shows, so that one model serves all their values.
-  std::vector<std::string> observed_options{};
-  // Settings of those options, such as "komi_spread=4", under which self-play learns that.
-  std::vector<std::string> self_play_options{};
+  // The options that a model does not depend on, so that one serves all their values.
+  std::vector<std::string> free_options{};
+  // Settings of those, such as "komi_spread=5", for training by search or against a script.
+  std::vector<std::string> training_options{};
   std::vector<std::string> scripts{};  // The players that `Game::run_script` offers, in lower case.
+  // Whether a script's first choice may be below -1: a command of its own, which only `step` knows.
+  bool private_scripts = false;
+  // Whether the seed decides who starts where. Players then keep their numbers in every episode.
+  bool draws_seats = false;
   // Whether the seed matters. The conformance suite expects it to, unless the game is a TurnGame.
   std::optional<bool> chance{};
   bool masked = false;  // Registration sets it if the game has its own `write_mask`.

@@ -21,6 +21,12 @@ std::vector<std::string> Notation::names(std::span<const int> moves) const {
   return result;
 }
 
+int Notation::move(std::string_view name) const {
+  const auto found = moves_.find(lower_case(name));
+  require(found != moves_.end(), "it is not a move of this game");
+  return found->second;
+}
+
 void Notation::play(std::string_view text, TurnGame& game) const {
   int number = 0;
   for (const std::string_view word : split(text, " \t")) {

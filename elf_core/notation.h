@@ -15,6 +15,9 @@ class Notation {
   explicit Notation(const GameType& type);
 
   const std::string& name(int move) const { return names_[move]; }
+  const std::vector<std::string>& all_names() const { return names_; }
+  // Letter case is ignored. Throws if no move has the name.
+  int move(std::string_view name) const;
   std::vector<std::string> names(std::span<const int> moves) const;
 
   // Plays the moves in `text`, which stand apart or, where every name is one character, may also

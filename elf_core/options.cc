@@ -41,6 +41,17 @@ double Options::real(const std::string& name, double default_value, double low, 
   return number(name, default_value, low, high, help);
 }
 
+bool Options::flag(const std::string& name, bool default_value, std::string_view help) {
+  if (const auto found = given_.find(name); found != given_.end()) {
+    const std::string word = lower_case(found->second);
+    if (word == "true" || word == "1") found->second = "on";
+    if (word == "false" || word == "0") found->second = "off";
+  }
+  const std::vector<std::string> words = {default_value ? "on" : "off",
+                                          default_value ? "off" : "on"};
+  return words[choice(name, words, help)] == "on";
+}
+
 int Options::choice(const std::string& name, const std::vector<std::string>& words,
                     std::string_view help) {
   const auto found = given_.find(name);

@@ -23,6 +23,8 @@ class Options {
   int integer(const std::string& name, int default_value, int low, int high, std::string_view help);
   double real(const std::string& name, double default_value, double low, double high,
               std::string_view help);
+  // On or off, which may also be written as true or false, and 1 or 0.
+  bool flag(const std::string& name, bool default_value, std::string_view help);
   // The index of the chosen word. The first is the default.
   int choice(const std::string& name, const std::vector<std::string>& words, std::string_view help);
 

@@ -100,16 +100,16 @@ bool GameType::shares_models_with(std::string_view name) const {
   const auto essentials = [this](std::string_view text) {
     std::vector<std::string_view> parts = split(text, ":,");
     std::erase_if(parts, [this](std::string_view part) {
-      return std::ranges::count(spec_.observed_options, part.substr(0, part.find('='))) > 0;
+      return std::ranges::count(spec_.free_options, part.substr(0, part.find('='))) > 0;
     });
     return parts;
   };
   return essentials(name) == essentials(name_);
 }
 
-GameType GameType::for_self_play() const {
+GameType GameType::for_training() const {
   Options options = options_;
-  for (const std::string& setting : spec_.self_play_options) options.fill_from(Options(setting));
+  for (const std::string& setting : spec_.training_options) options.fill_from(Options(setting));
   return {entry_, options};
 }
 

@@ -67,10 +67,10 @@ class GameType {
 
   // One spelling for each variant: options at their defaults are left out.
   const std::string& name() const { return name_; }
-  // Whether the variant of that name differs from this one in observed options at most.
+  // Whether the variant of that name differs from this one in free options at most.
   bool shares_models_with(std::string_view name) const;
-  // With the spec's self-play options, except those that are set already.
-  GameType for_self_play() const;
+  // With the spec's training options, except those that are set already.
+  GameType for_training() const;
   const GameSpec& spec() const { return spec_; }
   const std::vector<OptionInfo>& options() const { return declared_; }
 

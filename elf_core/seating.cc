@@ -12,11 +12,14 @@ namespace {
 // player 0 is shown.
 class Seating final : public Game {
  public:
-  Seating(std::shared_ptr<const GameType> type, std::optional<Script> script)
+  Seating(std::shared_ptr<const GameType> type, std::optional<Script> script,
+          const Curriculum& curriculum)
       : type_(std::move(type)),
         seats_(type_->spec().players),
         shown_(script ? 1 : seats_),
         script_(std::move(script)),
+        curriculum_(curriculum),
+        helper_(*type_, curriculum.script),
         game_(type_->create()),
         joint_(type_->spec()),
         earned_(seats_) {}
@@ -33,8 +36,9 @@ class Seating final : public Game {
     constexpr int kTries = 1000;
     rng_ = Rng(seed, 1);
     for (int tries = 0; tries < kTries; ++tries, seed = rng_()) {
-      shift_ = rng_.below(seats_);
+      shift_ = type_->spec().draws_seats ? 0 : rng_.below(seats_);
       game_->reset(seed);
+      if (curriculum_.length >= 1) play_opening();
       std::ranges::fill(earned_, 0);
       run_script();
       if (status() == Status::kRunning) return;
@@ -60,6 +64,7 @@ class Seating final : public Game {
   void write_targets(int player, Row row) const override {
     game_->write_targets(seat(player), row);
   }
+  std::optional<int> ticks() const override { return game_->ticks(); }
   std::string text() const override { return game_->text(); }
 
   void step(std::span<const Action> actions, std::span<float> rewards) override {
@@ -73,6 +78,15 @@ class Seating final : public Game {
 
  private:
   int seat(int player) const { return (player + shift_) % seats_; }
+
+  void play_opening() {
+    const int length = rng_.below(static_cast<std::uint64_t>(curriculum_.length) + 1);
+    curriculum_.length *= curriculum_.decay;
+    for (int steps = 0; status() == Status::kRunning && ticks().value_or(steps) < length; ++steps) {
+      if (acting() != 0) helper_.decide(*game_, seat(0), rng_, joint_.of(seat(0)));
+      step_inner();
+    }
+  }
 
   void run_script() {
     while (status() == Status::kRunning && acting() == 0) step_inner();
@@ -93,6 +107,8 @@ class Seating final : public Game {
   int seats_;
   int shown_;
   std::optional<Script> script_;
+  Curriculum curriculum_;
+  Script helper_;
   std::unique_ptr<Game> game_;
   JointAction joint_;
   std::vector<float> earned_;  // By seat, and not yet handed out.
@@ -100,14 +116,15 @@ class Seating final : public Game {
   Rng rng_;
 };
 
-GameType seated(const GameType& type, const std::optional<Script>& script) {
+GameType seated(const GameType& type, const std::optional<Script>& script,
+                const Curriculum& curriculum = {}) {
   const auto inner = std::make_shared<const GameType>(type);
   const auto create_set = [=](const Options&, const GameSpec& spec, int count, int) {
-    return std::make_unique<GameSetOf<Seating>>(spec, count,
-                                                [&](auto& game) { game.emplace(inner, script); });
+    return std::make_unique<GameSetOf<Seating>>(
+        spec, count, [&](auto& game) { game.emplace(inner, script, curriculum); });
   };
   return {{.name = type.name(),
-           .create = [=](Options&) { return std::make_unique<Seating>(inner, script); },
+           .create = [=](Options&) { return std::make_unique<Seating>(inner, script, curriculum); },
            .create_set = create_set},
           Options()};
 }
@@ -136,9 +153,12 @@ void Script::decide(const Game& game, int player, Rng& rng, Decision decision) {
 
 GameType with_shuffled_seats(const GameType& type) { return seated(type, std::nullopt); }
 
-GameType against_script(const GameType& type, const std::string& script) {
+GameType against_script(const GameType& type, const std::string& script,
+                        const Curriculum& curriculum) {
   require(type.spec().players > 1, "{} has one player, and so no opponent", type.name());
-  return seated(type, Script(type, script));
+  require_range("the opening's length", curriculum.length, 0, 1e9);
+  require_range("the opening's decay", curriculum.decay, 0, 1);
+  return seated(type, Script(type, script), curriculum);
 }
 
 }  // namespace elf

@@ -47,11 +47,13 @@ struct GameModel::Fitted {
             game, type.name());
     const Graph& graph = model->graph();
     const auto& observations = type.spec().observations;
-    const bool recurrent = graph.inputs.size() == observations.size() + 1;
-    require(recurrent || graph.inputs.size() == observations.size(),
+    const bool recurrent = graph.inputs.size() == observations.size() + 1 ||
+                           std::ranges::count(graph.outputs, kOutputs[2], &Graph::End::key) > 0;
+    const std::size_t taken = graph.inputs.size() - (recurrent ? 1 : 0);
+    require(taken >= 1 && taken <= observations.size(),
             "the model takes {} input(s), but {} gives {}", graph.inputs.size(), type.name(),
             observations.size());
-    for (std::size_t input = 0; input < observations.size(); ++input) {
+    for (std::size_t input = 0; input < taken; ++input) {
       const Shape shape = row_shape(graph.values[input]);
       const Shape& observed =
           observations[keys.emplace_back(observation_for(graph.inputs[input], type))].shape;
@@ -61,7 +63,7 @@ struct GameModel::Fitted {
     std::vector<std::int64_t> sizes = {ActionDistribution(type.spec()).size(), 1};
     if (recurrent) {
       keys.push_back(observations.size());
-      sizes.push_back(element_count(state.emplace(row_shape(graph.values[observations.size()]))));
+      sizes.push_back(element_count(state.emplace(row_shape(graph.values[taken]))));
     }
     for (std::size_t role = 0; role < sizes.size(); ++role) {
       const Value& output =

@@ -11,9 +11,10 @@ namespace elf {
 
 // A model that fits a game, and that can be replaced while games use it.
 //
-// It takes the game's observations, in any dtype, and returns a policy (see ActionDistribution) and
-// a value: under the keys "policy" and "value", or as its first two outputs. A recurrent model also
-// takes its state, last, and returns the next one third or as "state".
+// It takes the game's observations, or the first few, in any dtype, and returns a policy (see
+// ActionDistribution) and a value: under the keys "policy" and "value", or as its first two
+// outputs. A recurrent model also takes its state, last, and returns the next one third or as
+// "state".
 class GameModel {
  public:
   // Where the rows of the results go.

@@ -14,6 +14,12 @@ double elo_of(double score) { return 400 * std::log10(score / (1 - score)); }
 
 }  // namespace
 
+void MatchResult::add(double lead, std::int64_t length, const std::array<double, 2>& game_returns) {
+  ++(lead > 0 ? wins : lead < 0 ? losses : draws);
+  moves += length;
+  for (const int agent : {0, 1}) returns[agent] += game_returns[agent];
+}
+
 double MatchResult::elo() const {
   const double margin = 0.5 / games();
   return elo_of(std::clamp(score(), margin, 1 - margin));
@@ -54,7 +60,7 @@ class Match::GameJob final : public Job {
 
   void start(std::int64_t number) override {
     Rng pair(options_.seed, number / 2);
-    episode_ = {.number = number, .seed = pair()};
+    episode_ = {.number = number, .seed = pair() >> 11};
     const std::vector<int> opening =
         play_random_opening(*game_, episode_.seed, options_.opening_moves, pair);
     game_->reset(episode_.seed);
@@ -121,12 +127,8 @@ class Match::GameJob final : public Job {
     if (options_.sink) options_.sink(episode_);
     const float outcome = first_agents_seat() == 0 ? episode_.outcome : -episode_.outcome;
     const std::scoped_lock lock(match_.mutex_);
-    MatchResult& result = match_.result_;
-    result.wins += outcome > 0 ? 1 : 0;
-    result.losses += outcome < 0 ? 1 : 0;
-    result.draws += outcome == 0 ? 1 : 0;
-    result.moves += std::ssize(episode_.moves);
-    result.resignations += episode_.resigned ? 1 : 0;
+    match_.result_.add(outcome, std::ssize(episode_.moves), {outcome, -outcome});
+    match_.result_.resignations += episode_.resigned ? 1 : 0;
   }
 
   void report(const EngineFault& fault) {

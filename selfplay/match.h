@@ -28,11 +28,13 @@ struct MatchResult {
   int wins = 0;
   int losses = 0;
   int draws = 0;
-  std::int64_t moves = 0;
-  int resignations = 0;  // By either side.
+  std::int64_t moves = 0;           // Or ticks.
+  std::array<double, 2> returns{};  // Summed, by agent.
+  int resignations = 0;             // By either side.
   // What an outside engine did wrong. Each voids its game, which counts for nobody.
   std::vector<std::string> faults{};
 
+  void add(double lead, std::int64_t length, const std::array<double, 2>& game_returns);
   int games() const { return wins + losses + draws; }
   double score() const { return (wins + 0.5 * draws) / games(); }
   // A clean sweep counts as if half a point had gone the other way, which keeps this finite.

@@ -3,48 +3,56 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "elf_core/error.h"
+#include "elf_core/notation.h"
+
 namespace elf {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
 // Four decimals keep records short. Adding zero turns -0 into 0.
-double rounded(float value) { return std::round(value * 1e4) / 1e4 + 0.0; }
+double rounded(double value) { return std::round(value * 1e4) / 1e4 + 0.0; }
+
+Json record_of(Transcript transcript) {
+  std::ranges::transform(transcript.returns, transcript.returns.begin(), rounded);
+  return {{"version", RecordWriter::kVersion}, {"game", transcript.game},
+          {"number", transcript.number},       {"seed", transcript.seed},
+          {"moves", transcript.moves},         {"returns", transcript.returns}};
+}
 
 }  // namespace
 
 RecordWriter::RecordWriter(const GameType& type, const std::filesystem::path& path)
-    : game_(type.name()), players_(type.spec().players), notation_(type), file_(path) {}
+    : game_(type.name()), players_(type.spec().players), file_(path) {
+  if (type.searchable()) move_names_ = Notation(type).all_names();
+}
 
-std::string RecordWriter::line_for(const Episode& episode) const {
-  Json values = Json::array();
-  Json policies = Json::array();
-  for (const auto& [search, player, full] : episode.decisions) {
-    values.push_back(rounded(search.value));
-    Json& policy = policies.emplace_back();
-    for (std::size_t index = 0; full && index < search.moves.size(); ++index) {
-      const double share = rounded(search.policy[index]);
-      if (share > 0) policy[notation_.name(search.moves[index])] = share;
-    }
-  }
-  Json returns = Json::array({rounded(episode.outcome)});
-  if (players_ == 2) returns.push_back(rounded(-episode.outcome));
-  const Json record = {{"version", kVersion},
-                       {"game", game_},
-                       {"number", episode.number},
-                       {"seed", episode.seed},
-                       {"moves", notation_.names(episode.moves)},
-                       {"returns", std::move(returns)},
-                       {"opening", episode.opening_length()},
-                       {"values", std::move(values)},
-                       {"policies", std::move(policies)}};
-  return record.dump() + '\n';
+void RecordWriter::add(const Transcript& transcript) {
+  add_line(transcript.number, record_of(transcript).dump());
 }
 
 void RecordWriter::add(const Episode& episode) {
-  std::string line = line_for(episode);
+  Transcript transcript{
+      game_, episode.number, episode.seed, {}, {episode.outcome, -episode.outcome}};
+  transcript.returns.resize(players_);
+  for (const int move : episode.moves) transcript.moves.push_back(move_names_[move]);
+  Json record = record_of(std::move(transcript));
+  if (!episode.decisions.empty()) record["opening"] = episode.opening_length();
+  for (const auto& [search, player, full] : episode.decisions) {
+    record["values"].push_back(rounded(search.value));
+    Json& policy = record["policies"].emplace_back();
+    for (std::size_t index = 0; full && index < search.moves.size(); ++index) {
+      const double share = rounded(search.policy[index]);
+      if (share > 0) policy[move_names_[search.moves[index]]] = share;
+    }
+  }
+  add_line(episode.number, record.dump());
+}
+
+void RecordWriter::add_line(std::int64_t number, std::string line) {
   const std::scoped_lock lock(mutex_);
-  waiting_.emplace(episode.number, std::move(line));
+  waiting_.emplace(number, std::move(line += '\n'));
   while (const auto next = waiting_.extract(next_number_)) {
     file_.write(next.mapped());
     ++next_number_;
@@ -54,6 +62,19 @@ void RecordWriter::add(const Episode& episode) {
 void RecordWriter::finish() {
   const std::scoped_lock lock(mutex_);
   for (const auto& [number, line] : std::exchange(waiting_, {})) file_.write(line);
+}
+
+Transcript parse_record(std::string_view line) {
+  try {
+    const auto record = nlohmann::json::parse(line);
+    const int version = record.at("version");
+    require(version == RecordWriter::kVersion, "the record has format version {}; elf reads {}",
+            version, RecordWriter::kVersion);
+    return {record.at("game"), record.at("number"), record.at("seed"), record.at("moves"),
+            record.at("returns")};
+  } catch (const Json::exception& error) {
+    fail("this is no game record: {:.200}", error.what());
+  }
 }
 
 }  // namespace elf

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "elf_core/file.h"
-#include "elf_core/notation.h"
 #include "selfplay/episode.h"
+#include "selfplay/transcript.h"
 
 namespace elf {
 
@@ -21,20 +21,24 @@ class RecordWriter {
   RecordWriter(const GameType& type, const std::filesystem::path& path);
 
   void add(const Episode& episode);
+  void add(const Transcript& transcript);
   // Writes the games that still wait for an earlier one, which a stopped run will never finish.
   void finish();
 
  private:
-  std::string line_for(const Episode& episode) const;
+  void add_line(std::int64_t number, std::string line);
 
   std::string game_;
   int players_;
-  Notation notation_;
+  std::vector<std::string> move_names_;
 
   std::mutex mutex_;
   OutputFile file_;
   std::map<std::int64_t, std::string> waiting_;
   std::int64_t next_number_ = 0;
 };
+
+// Reads what replaying needs from one line.
+Transcript parse_record(std::string_view line);
 
 }  // namespace elf

@@ -35,8 +35,8 @@ struct SearchResult {
   int move = 0;
   float value = 0;  // For the player to move.
   bool proven = false;
-  std::vector<int> moves;     // The legal ones.
-  std::vector<float> policy;  // For each of `moves`.
+  std::vector<int> moves{};     // The legal ones.
+  std::vector<float> policy{};  // For each of `moves`.
 };
 
 // Monte Carlo tree search that stops whenever it needs an evaluation, so that leaves from many

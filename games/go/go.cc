@@ -67,8 +67,8 @@ GameSpec Go::spec() const {
           .board = {size_, size_},
           .symmetries = square_symmetries(size_, 1),
           .symmetric_start = handicap_ < 2,
-          .observed_options = {"handicap", "komi", "komi_spread"},
-          .self_play_options = {"komi_spread=5"},
+          .free_options = {"handicap", "komi", "komi_spread"},
+          .training_options = {"komi_spread=5"},
           .chance = komi_spread_ > 0};
 }
 

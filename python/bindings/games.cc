@@ -62,6 +62,8 @@ void bind_games(py::module_& module) {
       .def_property_readonly("moves", fact(&GameSpec::mask_size))
       .def_property_readonly("masked", fact(&GameSpec::masked))
       .def_property_readonly("observations", fact(&GameSpec::observations))
+      .def_property_readonly(
+          "board", [](const GameType& type) { return py::tuple(py::cast(type.spec().board)); })
       .def_property_readonly("targets", fact(&GameSpec::targets))
       .def_property_readonly("moves_are_cells", fact(&GameSpec::moves_are_cells))
       .def_property_readonly("actions", fact(&GameSpec::actions))
@@ -69,9 +71,16 @@ void bind_games(py::module_& module) {
       .def_property_readonly(
           "policy_size",
           [](const GameType& type) { return ActionDistribution(type.spec()).size(); })
-      .def("against", against_script, py::arg("script"),
-           "The game for one player in a random seat, with a script in the others.")
-      .def("for_self_play", &GameType::for_self_play, "The variant that training plays.")
+      .def(
+          "against",
+          [](const GameType& type, const std::string& script, const std::string& opening_script,
+             double opening, double decay) {
+            return against_script(type, script, {opening_script, opening, decay});
+          },
+          py::arg("script"), py::kw_only(), py::arg("opening_script") = "random",
+          py::arg("opening") = 0, py::arg("opening_decay") = 1,
+          "The game for one player in a random seat, with a script in the others.")
+      .def("for_training", &GameType::for_training, "The variant that training plays.")
       .def("shuffled", with_shuffled_seats, "The game with the seats drawn anew each episode.")
       .def("observe", observe, py::arg("positions"),
            "What the player to move sees in each position, as a batch.");

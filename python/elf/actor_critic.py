@@ -19,11 +19,13 @@ from elf import _native, gradients, run_folder, training
 from elf._native import Batch, Error, Game
 from elf.context import Channel, Context
 from elf.evaluation import Judge
+from elf.map_network import FactsNetwork, MapNetwork, acts_on_cells, is_map
 from elf.monitor import Monitor
 from elf.networks import Memory, PolicyNetwork
 from elf.nn import BlockSparseLayer
 from elf.opponents import Pool
 from elf.rollouts import Array, Frames, advantages
+from elf.training import BY_GAME
 
 # Larger batches are taken in parts of so many frames, or numbers observed, which stay in cache.
 CHUNK_FRAMES = 1152
@@ -44,7 +46,7 @@ class Config(training.Config):
         "pool_size",
         "pool_interval",
     )
-    SHARES = (*training.Config.SHARES, "gamma", "trace_decay")
+    SHARES = (*training.Config.SHARES, "gamma", "trace_decay", "opening_decay")
 
     until_return: float | None = None
     """Stop once the greedy policy's mean over 100 fresh episodes is clearly this or more."""
@@ -52,7 +54,9 @@ class Config(training.Config):
     """Stop once the run has this many steps. The cooldown then follows steps too."""
 
     hidden: int | None = None
-    """The width of the default network: 64, or 256 for images."""
+    """The width of the default network: 64, 128 in a real-time game, or 256 for images."""
+    read_map: bool = False
+    """In a real-time game, let it read the map even if no action names a cell. This is slower."""
     layers: int | None = None
     """Its hidden layers: 2, or 1 after the convolutions for images."""
     recurrent: bool = False
@@ -60,18 +64,25 @@ class Config(training.Config):
     memory: Memory = "gru"
     """The kind of that memory."""
 
-    opponent: str = "self"
-    """With several players: `self`, `pool` for past versions, `random`, or a script of the game."""
+    opponent: str | None = None
+    """With several players: `self`, `pool` for past versions, `random`, or a script of the game.
+
+    The default is the first script in a real-time game, and otherwise `self`.
+    """
+    opening: float = BY_GAME
+    """Against a script, that script also plays our side for up to so many first ticks or steps."""
+    opening_decay: float = 0.99
+    """Each game's opening shrinks by this factor with each episode."""
     pool_size: int = 20
     """The most past versions kept."""
     pool_interval: int = 50
     """Batches between two past versions."""
 
-    num_games: int = 64
+    num_games: int = BY_GAME
     """How many run side by side."""
     horizon: int = 32
     """Steps of each game in a batch."""
-    gamma: float = 0.99
+    gamma: float = BY_GAME
     """The discount for each step."""
     trace_decay: float = 0.95
     """Lambda: how far an advantage looks ahead before it trusts the value."""
@@ -79,10 +90,29 @@ class Config(training.Config):
     """Adam's. The default is 0.002 for PPO and 0.001 for IMPALA, and less for a large network."""
     value_weight: float = 0.5
     """Of the value loss, beside the policy loss."""
-    entropy_weight: float = 0.003
+    entropy_weight: float = BY_GAME
     """Of the bonus for an undecided policy."""
     max_gradient: float = 0.5
     """A longer gradient is cut to this length."""
+
+    def defaults(self, game: Game) -> dict[str, Any]:
+        if not is_map(game):
+            return {"opening": 0, "num_games": 64, "gamma": 0.99, "entropy_weight": 0.003}
+        cells = acts_on_cells(game)
+        return {
+            "opening": 500 if game.name.startswith("minirts") and not cells else 0,
+            "num_games": 64 if cells else 256,
+            "gamma": 0.995,
+            "entropy_weight": 0.003 if cells else 0.01,
+        }
+
+
+def default_network(config: Config, game: Game) -> nn.Module:
+    if is_map(game) and not config.recurrent and config.layers is None:
+        kind = MapNetwork if config.read_map or acts_on_cells(game) else FactsNetwork
+        return kind(game, config.hidden or 128, config.density)
+    sizes = config.hidden, config.layers, config.hidden_density
+    return PolicyNetwork(game, *sizes, recurrent=config.recurrent, memory=config.memory)
 
 
 class Learner(training.Learner):
@@ -94,32 +124,26 @@ class Learner(training.Learner):
 
     def __init__(self, config: Config, network: nn.Module | None) -> None:
         game = Game(config.game)
-        self.opponent = config.opponent.lower()
-        script = None if self.opponent in ("self", "pool") else self.opponent
-        if script:
-            self.arena = game.against(script)
-        elif self.opponent == "pool" and game.players == 1:
+        usual = game.scripts[0] if is_map(game) and game.players > 1 and game.scripts else "self"
+        self.opponent = (config.opponent or usual).lower()
+        if self.opponent == "pool" and game.players == 1:
             raise Error(f"{game.name} has one player, and so no opponent")
-        else:
-            self.arena = game.shuffled() if self.opponent == "pool" else game
+        self._script = script = None if self.opponent in ("self", "pool") else self.opponent
+        self.arena = game.shuffled() if self.opponent == "pool" else game
+        if script:
+            self.arena = game.for_training().against(script)
         if network is None:
             with training.seeded(config.seed):
-                network = PolicyNetwork(
-                    game,
-                    config.hidden,
-                    config.layers,
-                    config.hidden_density,
-                    recurrent=config.recurrent,
-                    memory=config.memory,
-                )
+                network = default_network(config, game)
+        observations = gradients.observations_of(network, game)
         self.state_size: int = getattr(network, "state_size", 0)
-        example = [torch.from_numpy(np.zeros((2, *s.shape), s.dtype)) for s in game.observations]
+        example = [torch.from_numpy(np.zeros((2, *s.shape), s.dtype)) for s in observations]
         example += [torch.zeros(2, self.state_size)] if self.state_size else []
         super().__init__(config, game, network, {}, example)
         self._flatten()
         self._small = self._weights.numel() <= gradients.SMALL_NETWORK
         self._learning_rate = config.learning_rate or self.usual_rate / (1 if self._small else 3)
-        observed = sum(math.prod(spec.shape) for spec in game.observations)
+        observed = sum(math.prod(spec.shape) for spec in observations)
         self._chunk = min(CHUNK_FRAMES, max(CHUNK_NUMBERS // observed, 16))
         self.distribution = _native.Distribution(game)
         optional = {
@@ -128,7 +152,7 @@ class Learner(training.Learner):
             "real_action": not all(part.choices for part in game.actions),
             "state": self.state_size,
         }
-        self.keys = [spec.name for spec in game.observations]  # What the loss reads of a frame.
+        self.keys = [spec.name for spec in observations]  # What the loss reads of a frame.
         self.keys += ["step", "log_prob", *(key for key in optional if optional[key])]
 
         self.games = 0
@@ -137,7 +161,9 @@ class Learner(training.Learner):
         self.returns: collections.deque[float] = collections.deque(maxlen=RECENT_EPISODES)
         self._mean_square_return = 0.0
         goal = config.until_return
-        self._judge = None if goal is None else Judge(game, script, goal)
+        self._judge = (
+            None if goal is None else Judge(game.for_training() if script else game, script, goal)
+        )
 
     def _flatten(self) -> None:
         self._weights = gradients.flatten(self.network)
@@ -201,6 +227,14 @@ class Learner(training.Learner):
         self._first_step = self.steps
         self.finished = self.steps >= (config.until_steps or math.inf)
         seed = self.draw_seed("games")
+        if self._script and config.opening:
+            decay = config.opening_decay
+            self.arena = self.game.for_training().against(
+                self._script,
+                opening_script=self._script,
+                opening=config.opening * decay ** (self.games / config.num_games),
+                opening_decay=decay,
+            )
         self._context = Context(
             self.arena, config.num_games, channels, threads=self._threads, seed=seed
         )

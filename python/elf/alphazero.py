@@ -95,7 +95,7 @@ class Learner(positions.Learner):
         super().__init__(config, network)
         if config.gate and self.game.players != 2:
             raise Error(f"gate needs a game for two players, which {self.game.name} is not")
-        self._variant = self.game.for_self_play()
+        self._variant = self.game.for_training()
         self.replay = _native.ReplayBuffer(
             self._variant, config.max_window, config.search_value_share
         )
@@ -197,9 +197,12 @@ class Learner(positions.Learner):
 
     def restore(self, checkpoint: run_folder.Checkpoint) -> None:
         super().restore(checkpoint)
-        counters, stored = checkpoint.counters, checkpoint.tensors["replay"]
         self.ladder.champion = checkpoint.tensors["champion"]
-        self.ladder.champion_elo = counters["champion_elo"]
+        self.ladder.champion_elo = checkpoint.counters["champion_elo"]
+        self.restore_positions(checkpoint)
+
+    def restore_positions(self, checkpoint: run_folder.Checkpoint) -> None:
+        counters, stored = checkpoint.counters, checkpoint.tensors["replay"]
         totals = _native.Totals(
             counters["positions"], counters["games"], counters["first_player_return"]
         )

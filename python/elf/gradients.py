@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from elf import _native
-from elf._native import Error, Game
+from elf._native import Error, Game, TensorSpec
 from elf.model import Model
 from elf.nn import BlockSparseLayer
 from elf.rollouts import Array, Frames
@@ -19,6 +19,11 @@ from elf.training import named_outputs
 SMALL_NETWORK = 200_000
 
 Backward = Callable[[Array, Array], None]
+
+
+def observations_of(network: nn.Module, game: Game) -> list[TensorSpec]:
+    """A network with the attribute `observed` takes only so many of the first ones."""
+    return game.observations[: getattr(network, "observed", None)]
 
 
 def flatten(network: nn.Module) -> nn.Parameter:
@@ -59,7 +64,8 @@ class Differentiator:
 
     def __init__(self, game: Game, network: nn.Module, weights: Tensor, model: Model) -> None:
         self._network = network
-        self._observations = [spec.name for spec in game.observations]
+        self._specs = observations_of(network, game)
+        self._observations = [spec.name for spec in self._specs]
         self._recurrent = bool(getattr(network, "state_size", 0))
         self._order = [
             name or role
@@ -121,10 +127,7 @@ class Differentiator:
         # A graph does not show a detached value or a hook, so the gradients are compared.
         chance = np.random.default_rng(0)
         frames = Frames(
-            {
-                s.name: (2 * chance.random((1, 8, *s.shape))).astype(s.dtype)
-                for s in game.observations
-            }
+            {s.name: (2 * chance.random((1, 8, *s.shape))).astype(s.dtype) for s in self._specs}
         )
         pulls = [chance.standard_normal((8, size), np.float32) for size in (game.policy_size, 1)]
         gradient: Any = weights.grad

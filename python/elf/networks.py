@@ -11,9 +11,10 @@ from torch.nn import functional
 
 from elf._native import Game, TensorSpec
 from elf.board_networks import BoardNetwork, ResidualBlock, TargetHeads
+from elf.map_network import FactsNetwork, MapNetwork
 from elf.nn import BlockSparseLinear, SparseLSTMCell
 
-__all__ = ["BoardNetwork", "PolicyNetwork", "ResidualBlock"]
+__all__ = ["BoardNetwork", "FactsNetwork", "MapNetwork", "PolicyNetwork", "ResidualBlock"]
 
 Memory = Literal["gru", "sparse-lstm"]
 _Layer = TypeVar("_Layer", nn.Linear, nn.Conv2d)

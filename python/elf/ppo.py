@@ -3,12 +3,16 @@
 import dataclasses
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from torch import nn
 
 from elf import actor_critic, training
+from elf._native import Game
+from elf.map_network import acts_on_cells, is_map
 from elf.rollouts import Frames, advantages
+from elf.training import BY_GAME
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,12 +21,18 @@ class Config(actor_critic.Config):
 
     POSITIVE = (*actor_critic.Config.POSITIVE, "epochs", "minibatch", "clip")
 
-    epochs: int = 4
+    epochs: int = BY_GAME
     """Passes over each batch."""
-    minibatch: int = 512
+    minibatch: int = BY_GAME
     """Frames in each step of Adam."""
     clip: float = 0.2
     """An action's probability gains nothing from moving further than this share."""
+
+    def defaults(self, game: Game) -> dict[str, Any]:
+        epochs, minibatch = 4, 512
+        if is_map(game):
+            epochs, minibatch = (2, 256) if acts_on_cells(game) else (3, 1024)
+        return super().defaults(game) | {"epochs": epochs, "minibatch": minibatch}
 
 
 def train(config: Config, network: nn.Module | None = None) -> training.Result:

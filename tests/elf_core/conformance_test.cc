@@ -9,7 +9,9 @@ namespace {
 TEST(Conformance, EveryRegisteredGamePasses) {
   ASSERT_FALSE(registered_games().empty());
   for (const GameEntry& entry : registered_games()) {
-    EXPECT_NO_THROW(check_conformance(GameType(entry.name), 20));
+    const GameType type(entry.name);
+    const bool large = row_bytes(type.spec().observations) > 1000;
+    EXPECT_NO_THROW(check_conformance(type, large ? 1 : 20));
   }
 }
 

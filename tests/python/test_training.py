@@ -57,7 +57,7 @@ def test_a_resumed_run_starts_from_exactly_what_was_saved(tmp_path):
     with RunFolder(tmp_path, "alphazero", SMALL.game) as folder:
         learner.restore(folder.load())
         learner.save(folder)
-    assert set(saved.tensors) == {"network", "muon", "adam", "replay"}
+    assert set(saved.tensors) == {"network", "muon", "adam", "replay", "champion"}
     torch.testing.assert_close(checkpoint().tensors, saved.tensors, rtol=0, atol=0)
     assert checkpoint().counters == saved.counters
 

@@ -4,6 +4,8 @@
 
 #include "elf_core/notation.h"
 #include "selfplay/episode.h"
+#include "selfplay/shared_search.h"
+#include "tests/selfplay/fake_network.h"
 #include "tests/support.h"
 #include "tests/toy_games.h"
 
@@ -39,6 +41,7 @@ int run(Search& search, int simulations, bool explore = false) {
 }
 
 void expect_balanced(const Tree& tree, const Node& node) {
+  EXPECT_EQ(node.waiting, 0);
   if (node.children == 0 || node.proven) return;
   int visits = 1;
   double total = node.estimate;
@@ -59,6 +62,45 @@ Search search_at(std::string_view position, const SearchOptions& options) {
   Search search(type, options);
   search.reset(*game, 0);
   return search;
+}
+
+TEST(SharedSearch, BatchesLeavesAndLeavesNoVirtualLossBehind) {
+  const GameType type("connect4:rows=4,columns=5");
+  Rng rng(2);
+  for (const int threads : {1, 4}) {
+    const auto network = std::make_shared<FakeNetwork>();
+    SharedSearch shared(type, Agent::network(network, {.rule = Rule::kPuct}), {threads, 8});
+    for (int trial = 0; trial < 12; ++trial) {
+      const auto game = type.create_turn_game();
+      play_random_opening(*game, 0, trial, rng);
+      shared.search().reset(*game, 0);
+      shared.search().begin(2000);
+      shared.run([] { return false; });
+      const SearchResult result = shared.search().result();
+      expect_balanced(shared.search().tree(), shared.search().tree().root());
+      if (result.proven && trial >= 8) {
+        EXPECT_EQ(result.value, solve(type, *game, game->mover()));
+      }
+      EXPECT_TRUE(result.proven || shared.search().simulations_run() == 2000);
+    }
+    EXPECT_GT(network->rows, 2 * network->batches);
+  }
+}
+
+TEST(SharedSearch, StopsAtAFullTreeAndAtABadValue) {
+  const GameType type("go:size=9");
+  const auto network = std::make_shared<FakeNetwork>();
+  const Agent agent = Agent::network(network, {.rule = Rule::kPuct, .most_nodes = 8000});
+  SharedSearch shared(type, agent, {.threads = 3, .cache_megabytes = 0});
+  const auto think = [&] {
+    shared.search().reset(*type.create_turn_game(), 0);
+    shared.search().begin(100'000);
+    shared.run([] { return false; });
+  };
+  think();
+  EXPECT_NEAR(shared.search().simulations_run(), 100, 10);
+  network->scale = std::numeric_limits<float>::quiet_NaN();
+  EXPECT_ERROR(think(), "not finite");
 }
 
 class EveryRule : public testing::TestWithParam<Rule> {

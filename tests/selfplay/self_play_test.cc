@@ -109,10 +109,10 @@ TEST(RecordWriter, KeepsFinishedGamesOfAStoppedRun) {
 
 TEST(EvaluationCache, KeysCoverEveryTensorAndTheWeights) {
   const Table row({{"board", DType::kUint8, {3}}, {"history", DType::kUint8, {3}}}, 1);
-  const std::uint64_t key = EvaluationCache::key(row, 0);
-  EXPECT_NE(EvaluationCache::key(row, 1), key);
+  const std::uint64_t key = EvaluationCache::key(row, 0, 0);
+  EXPECT_NE(EvaluationCache::key(row, 0, 1), key);
   row.row(0).get<std::uint8_t>(1)[2] = 1;
-  EXPECT_NE(EvaluationCache::key(row, 0), key);
+  EXPECT_NE(EvaluationCache::key(row, 0, 0), key);
 
   EvaluationCache one_slot(30, 2);
   std::vector<float> logits(2);

@@ -1,0 +1,56 @@
+"""Moves/s of random games on one thread, beside OpenSpiel's. Both loops are in C++."""
+
+import json
+import random
+import subprocess
+import time
+from statistics import fmean, median
+from typing import Any
+
+import pyspiel
+from go_rules import ELF
+from timing import print_header, print_row
+
+GAMES = {
+    "go:size=9": "go(board_size=9)",
+    "go:size=13": "go(board_size=13)",
+    "go": "go(board_size=19)",
+    "othello": "othello",
+    "connect4": "connect_four",
+}
+ROUNDS = 5
+
+
+def our_rate(game: str) -> float:
+    command = [ELF, "bench", game, "--threads=1", "--seconds=0.3", "--games=64", "--json"]
+    return float(json.loads(subprocess.check_output(command))["playout_moves_per_second"])
+
+
+def length_of_a_game(game: Any) -> int:
+    state = game.new_initial_state()
+    while not state.is_terminal():
+        state.apply_action(random.choice(state.legal_actions()))
+    return len(state.history())
+
+
+def peers_rate(game: Any, mean_length: float) -> float:
+    games = round(200_000 / mean_length)
+    start = time.perf_counter()
+    pyspiel.RandomRolloutEvaluator(games, 0).evaluate(game.new_initial_state())
+    return games * mean_length / (time.perf_counter() - start)
+
+
+def main() -> None:
+    print_header("Game", "elf-rl", "OpenSpiel", "Ratio")
+    for name, peers_name in GAMES.items():
+        game = pyspiel.load_game(peers_name)
+        length = fmean(length_of_a_game(game) for _ in range(300))
+        rounds = [(our_rate(name), peers_rate(game, length)) for _ in range(ROUNDS)]
+        ours, theirs = map(median, zip(*rounds, strict=True))
+        print_row(
+            [f"`{name}`", f"{ours / 1e6:.1f}M", f"{theirs / 1e6:.2f}M", f"{ours / theirs:.1f}×"]
+        )
+
+
+if __name__ == "__main__":
+    main()

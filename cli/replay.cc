@@ -1,0 +1,48 @@
+#include <fstream>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "elf_core/text.h"
+#include "selfplay/record_writer.h"
+
+namespace elf::cli {
+
+int replay_command(Arguments& arguments) {
+  std::string path;
+  std::int64_t number = 0;
+  int every = 0;
+  arguments.required("RECORDS", path, "A file that `--out` has written");
+  arguments.option("--number", number, "The game to draw. All the others are only checked");
+  arguments.option("--every", every, "The steps between two pictures. 0 draws only the end");
+  if (!arguments.parse()) return 0;
+  require_range("--every", every, 0, std::numeric_limits<int>::max());
+
+  std::ifstream file(path);
+  require(file.good() && !std::filesystem::is_directory(path), "cannot read {}", path);
+  std::vector<std::string> pictures;
+  std::int64_t games = 0;
+  std::int64_t line_number = 1;
+  for (std::string line; std::getline(file, line); ++line_number) {
+    if (trim(line).empty()) continue;
+    try {
+      const Transcript transcript = parse_record(line);
+      replay(transcript, [&](const Game& game, int step) {
+        const bool due = step == std::ssize(transcript.moves) || (every > 0 && step % every == 0);
+        if (due && transcript.number == number) pictures.push_back(game.text());
+      });
+    } catch (const Error& error) {
+      fail("{}:{}: {}", path, line_number, error.what());
+    }
+    ++games;
+  }
+  require(!pictures.empty(), "{} has no game of number {}", path, number);
+  if (arguments.json()) {
+    print_line(Json{{"games", games}, {"pictures", pictures}}.dump());
+  } else {
+    std::ranges::for_each(pictures, print_line);
+    print_line(fmt::format("All {} game(s) play back as they were recorded", games));
+  }
+  return 0;
+}
+
+}  // namespace elf::cli
