@@ -8,29 +8,8 @@
 #include "elf_core/thread_pool.h"
 #include "models/model_evaluator.h"
 #include "selfplay/self_play.h"
+#include "tests/allocations.h"
 #include "tests/support.h"
-
-namespace {
-
-thread_local std::int64_t allocations = 0;
-
-}  // namespace
-
-// Counts the allocations of the whole test program. A sanitizer has an allocator of its own, which
-// calls a hook.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-extern "C" void __sanitizer_malloc_hook(void* /*memory*/, std::size_t /*bytes*/) { ++allocations; }
-#else
-void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  ++allocations;
-  void* memory = nullptr;
-  if (posix_memalign(&memory, static_cast<std::size_t>(alignment), bytes) != 0)
-    throw std::bad_alloc();
-  return memory;
-}
-// The standard operator delete frees these.
-void* operator new(std::size_t bytes) { return operator new(bytes, std::align_val_t{16}); }
-#endif
 
 namespace elf {
 namespace {
@@ -124,9 +103,9 @@ TEST(Model, ACallOnTheCallersMemoryAllocatesNothing) {
     const std::array inputs = {Rows::of(x, 100)};
     const std::array outputs = {Rows{logits.data(), DType::kFloat32, 100}, Rows{}};
     const auto allocations_of = [&](const auto& call) {
-      const std::int64_t before = allocations;
+      const std::int64_t before = allocation_count();
       call();
-      return allocations - before;
+      return allocation_count() - before;
     };
     const auto in_place = [&] { model->run(inputs, outputs, 100); };
     in_place();
