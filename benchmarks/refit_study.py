@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import json
 import multiprocessing
@@ -85,7 +86,7 @@ def main(options: Options) -> None:
 
     batch = [torch.from_numpy(x) for x in elf.Game(options.game).observe([""] * 8).values()]
     models = [elf.load(path, threads=1) for path in paths.values()]
-    times = median_seconds([lambda model=model: model(*batch) for model in models], 101)  # type: ignore[misc]
+    times = median_seconds([functools.partial(model, *batch) for model in models], 101)
     seconds = dict(zip(paths, times, strict=True))
     print_header("Player", "Opponent", "Simulations", "Score", "Elo (95% interval)")
     for second, first in itertools.combinations(reversed(paths), 2):

@@ -1,7 +1,5 @@
 #include "games/minirts/unit_commands.h"
 
-#include <optional>
-
 #include "games/minirts/kinds.h"
 
 namespace elf::rts::mini {
@@ -17,9 +15,10 @@ bool can_make(const Unit& builder, const Kind& product) {
   return builder.is(&product == &kWorker ? kBase : kBarracks) && builder.idle();
 }
 
-// A target is the fitting unit in sight that is nearest to the cell.
-std::optional<Order> order_for(const World& world, const View& view, const Unit& unit, int command,
-                               Place spot, const Kind& product) {
+// A target is the fitting unit in sight that is nearest to the cell. A unit that cannot obey
+// gets no order.
+Order order_for(const World& world, const View& view, const Unit& unit, int command, Place spot,
+                const Kind& product) {
   const auto in_sight = [&](int side, bool deposit) {
     return world.nearest(side, spot, kAnywhere, [&](UnitIndex at) {
       return view.sees(at) && world[at].is(kDeposit) == deposit;
@@ -84,17 +83,16 @@ void carry_out_commands(World& world, const View& view, std::span<const std::int
   const std::size_t commands = choices.size() / 4;
   for (std::size_t slot = 0; slot < commands; ++slot) {
     const auto part = [&](int index) { return choices[index * commands + slot]; };
-    const int cell = view.mirrored(part(0));
+    const Place near = centre_of(view.mirrored(part(0)));
     const Place spot = centre_of(view.mirrored(part(1)));
-    // Of the units in the cell, the oldest that can obey.
-    for (UnitIndex index = 0; index < world.count(); ++index) {
-      if (world[index].side != view.side() || cell_of(world.place(index)) != cell) continue;
-      if (const auto order =
-              order_for(world, view, world[index], part(2), spot, *kProducts[part(3)])) {
-        world.command(index, *order);
-        break;
-      }
-    }
+    const auto order = [&](UnitIndex index) {
+      return order_for(world, view, world[index], part(2), spot, *kProducts[part(3)]);
+    };
+    // The parts are chosen apart, so the unit that is named may not be one that can obey.
+    const UnitIndex index = world.nearest(view.side(), near, kAnywhere, [&](UnitIndex at) {
+      return order(at).verb != Order::Verb::kIdle;
+    });
+    if (index != kNobody) world.command(index, order(index));
   }
 }
 

@@ -53,7 +53,7 @@ def parse(config_type: type[T], words: list[str]) -> T:
 
 def default_algorithm(words: list[str]) -> str:
     # GAME is the first word that is neither an option nor the value of one.
-    switches = "quiet", "recurrent", "edge-bias", "pooling", "read-map", "help"
+    switches = "quiet", "recurrent", "edge-bias", "pooling", "help"
     flags = [f"--{prefix}{name}" for name in switches for prefix in ("", "no-")]
     for before, word in zip(["", *words], words, strict=False):
         is_value = before.startswith("--") and "=" not in before and before not in flags

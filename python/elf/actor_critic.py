@@ -55,8 +55,8 @@ class Config(training.Config):
 
     hidden: int | None = None
     """The width of the default network: 64, 128 in a real-time game, or 256 for images."""
-    read_map: bool = False
-    """In a real-time game, let it read the map even if no action names a cell. This is slower."""
+    convolutions: int = BY_GAME
+    """Its convolutions over the map of a real-time game."""
     layers: int | None = None
     """Its hidden layers: 2, or 1 after the convolutions for images."""
     recurrent: bool = False
@@ -96,21 +96,23 @@ class Config(training.Config):
     """A longer gradient is cut to this length."""
 
     def defaults(self, game: Game) -> dict[str, Any]:
-        if not is_map(game):
-            return {"opening": 0, "num_games": 64, "gamma": 0.99, "entropy_weight": 0.003}
-        cells = acts_on_cells(game)
-        return {
-            "opening": 500 if game.name.startswith("minirts") and not cells else 0,
-            "num_games": 64 if cells else 256,
-            "gamma": 0.995,
-            "entropy_weight": 0.003 if cells else 0.01,
+        usual = {"num_games": 64, "gamma": 0.99, "entropy_weight": 0.003, "opening": 0}
+        if is_map(game):
+            usual |= {"num_games": 256, "gamma": 0.995, "entropy_weight": 0.01}
+        own: dict[str, dict[str, Any]] = {
+            "minirts": {"convolutions": 0, "opening": 500},
+            "capture_the_flag": {"convolutions": 0},
+            "tower_defense": {"num_games": 64, "entropy_weight": 0.003},
         }
+        return {"convolutions": 2} | usual | own.get(game.name.partition(":")[0], {})
 
 
 def default_network(config: Config, game: Game) -> nn.Module:
     if is_map(game) and not config.recurrent and config.layers is None:
-        kind = MapNetwork if config.read_map or acts_on_cells(game) else FactsNetwork
-        return kind(game, config.hidden or 128, config.density)
+        hidden = config.hidden or 128
+        if config.convolutions or acts_on_cells(game):
+            return MapNetwork(game, hidden, config.density, config.convolutions)
+        return FactsNetwork(game, hidden, config.density)
     sizes = config.hidden, config.layers, config.hidden_density
     return PolicyNetwork(game, *sizes, recurrent=config.recurrent, memory=config.memory)
 
@@ -205,7 +207,7 @@ class Learner(training.Learner):
     def playing(self, threads: int) -> Iterator[None]:
         config, model = self.config, self.current_model()
         learning_threads = threads if self.lockstep else max(threads // 2, 1)
-        if self._small:
+        if self._small and self._chunk == CHUNK_FRAMES:
             learning_threads = 1  # Sharing such small products costs more than it saves.
         self._threads = threads if self.lockstep else max(threads - learning_threads, 1)
         learners = [0] if self.opponent == "pool" else range(self.arena.players)

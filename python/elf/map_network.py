@@ -1,7 +1,6 @@
 """The default network of a real-time game, which shows a vector of facts and then a map."""
 
 import math
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -42,14 +41,17 @@ class FactsNetwork(nn.Module):
 
 
 class MapNetwork(nn.Module):
-    """Block-sparse convolutions over the map, which the facts bias.
+    """A perceptron on the facts, and on the pooled features of any block-sparse `convolutions`.
 
-    A choice with at least as many options as the map has cells starts with the cells, and gets
-    those logits from each cell's features. All else comes from the facts and the pooled map.
+    A choice with at least as many options as the map has cells starts with the cells. The
+    perceptron asks for a mix of features, and a cell's logit is how much of that it has, plus a
+    bias of its own. Without convolutions the features are the planes, which is many times as fast.
     """
 
+    CHANNELS = 16
+
     def __init__(
-        self, game: Game | str, hidden: int = 128, density: float = 1.0, channels: int = 16
+        self, game: Game | str, hidden: int = 128, density: float = 1.0, convolutions: int = 2
     ) -> None:
         super().__init__()
         game = Game(game)
@@ -61,31 +63,36 @@ class MapNetwork(nn.Module):
         # For each choice: whether it starts with the cells, and how many other options it has.
         self.slots = [(size >= cells, size - cells * (size >= cells)) for size in sizes]
         self.slots += [(False, game.policy_size - sum(sizes))]
-        self.stem = nn.Linear(planes, channels)
-        self.bias = nn.Linear(facts, channels, bias=False)
+        features = self.CHANNELS if convolutions else planes
+        self.stem = nn.Linear(planes, features) if convolutions else None
         self.convolutions = nn.ModuleList(
-            BlockSparseConv2d(channels, channels, 3, padding=1, block=min(channels, 16))
-            for _ in range(2)
+            BlockSparseConv2d(features, features, 3, padding=1) for _ in range(convolutions)
         )
-        self.summary = _perceptron(facts + 2 * channels, hidden, density)
+        inputs = facts + 2 * features * bool(convolutions)
+        self.summary = _perceptron(inputs, hidden, density)
         cell_slots = sum(on_cells for on_cells, _ in self.slots)
-        self.cells = _quiet(nn.Linear(channels, cell_slots)) if cell_slots else None
+        self.wishes = nn.ModuleList(_quiet(nn.Linear(hidden, features)) for _ in range(cell_slots))
+        self.cell_biases = nn.ParameterList(torch.zeros(cells) for _ in range(cell_slots))
         self.rest = _quiet(nn.Linear(hidden, sum(others for _, others in self.slots)))
-        self.value = nn.Linear(hidden, 1)
+        self.value = _perceptron(inputs, hidden, density).append(nn.Linear(hidden, 1))
 
     def forward(self, facts: Tensor, planes: Tensor) -> dict[str, Tensor]:
-        x = self.stem(planes.permute(0, 2, 3, 1).float()) + self.bias(facts)[:, None, None]
-        x = x.relu().permute(0, 3, 1, 2)
-        for convolution in self.convolutions:
-            x = (x + convolution(x)).relu()
-        summary = self.summary(torch.cat([facts, pool(x)], 1))
-        by_cell = self.cells(x.permute(0, 2, 3, 1)).flatten(1, 2).unbind(2) if self.cells else ()
-        cells, rest, start = iter(by_cell), cast(Tensor, self.rest(summary)), 0
-        logits = []
+        x = planes.float()
+        if self.stem:
+            x = self.stem(x.permute(0, 2, 3, 1)).relu_().permute(0, 3, 1, 2)
+            for convolution in self.convolutions:
+                x = convolution(x).add_(x).relu_()
+            facts = torch.cat([facts, pool(x)], 1)
+        summary = self.summary(facts)
+        by_cell = (
+            (wish(summary).unsqueeze(1) @ x.flatten(2)).squeeze(1) + bias
+            for wish, bias in zip(self.wishes, self.cell_biases, strict=True)
+        )
+        rest, start, logits = self.rest(summary), 0, []
         for on_cells, others in self.slots:
-            logits += [next(cells)] if on_cells else []
+            logits += [next(by_cell)] if on_cells else []
             logits += [rest[:, start : (start := start + others)]] if others else []
-        return {"policy": torch.cat(logits, 1), "value": self.value(summary)}
+        return {"policy": torch.cat(logits, 1), "value": self.value(facts)}
 
 
 def is_map(game: Game) -> bool:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from elf.training import BY_GAME
 
 @dataclasses.dataclass(frozen=True)
 class Config(training.Config):
-    POSITIVE = ("batch_size", "channels")
+    POSITIVE: ClassVar[tuple[str, ...]] = ("batch_size", "channels")
 
     blocks: int = BY_GAME
     """Residual blocks of the default network."""

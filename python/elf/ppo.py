@@ -29,9 +29,7 @@ class Config(actor_critic.Config):
     """An action's probability gains nothing from moving further than this share."""
 
     def defaults(self, game: Game) -> dict[str, Any]:
-        epochs, minibatch = 4, 512
-        if is_map(game):
-            epochs, minibatch = (2, 256) if acts_on_cells(game) else (3, 1024)
+        epochs, minibatch = (2 if acts_on_cells(game) else 3, 1024) if is_map(game) else (4, 512)
         return super().defaults(game) | {"epochs": epochs, "minibatch": minibatch}
 
 

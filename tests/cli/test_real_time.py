@@ -104,10 +104,12 @@ def test_training_beats_a_random_policy_at_the_flag(program, tmp_path):
     assert match(program, *words)["wins"] >= 36
 
 
-@pytest.mark.parametrize("game", ["minirts:unit_commands=2", "tower_defense", "minirts"])
-def test_the_map_network_compiles_whole_and_plays(program, tmp_path, game):
+@pytest.mark.parametrize(
+    ("game", "convolutions"), [("minirts:unit_commands=2", 0), ("tower_defense", 2), ("minirts", 1)]
+)
+def test_the_map_network_compiles_whole_and_plays(program, tmp_path, game, convolutions):
     game = elf.Game(game)
-    network = elf.networks.MapNetwork(game).eval()
+    network = elf.networks.MapNetwork(game, convolutions=convolutions).eval()
     facts, planes = (spec.shape for spec in game.observations)
     inputs = torch.randn(3, *facts), torch.randint(3, (3, *planes), dtype=torch.uint8)
     model = elf.compile(network, inputs, game=game)
