@@ -47,8 +47,8 @@ std::optional<std::string> GtpPlayer::answer() {
   if (!process_) process_ = std::make_unique<ChildProcess>(command_);
   const std::string& asked = queue_.front();
   bool alive = true;
-  if (!sent_) {
-    sent_ = Clock::now();
+  if (!std::exchange(sent_, true)) {
+    asked_at_ = Clock::now();
     alive = process_->write(asked + '\n');
   }
   if (!alive || !process_->read(received_, Seconds(0.05))) {
@@ -57,15 +57,15 @@ std::optional<std::string> GtpPlayer::answer() {
   const std::optional<std::string> response = take_response();
   if (!response) {
     if (received_.size() > kLongestResponse) fault(fmt::format("answers `{}` without end", asked));
-    if (Clock::now() - *sent_ > patience_) {
+    if (Clock::now() - asked_at_ > patience_) {
       fault(fmt::format("did not answer `{}` within {:g} s", asked, patience_.count()));
     }
     return {};
   }
-  const std::string text(trim(std::string_view(*response).substr(1)));
+  std::string text(trim(std::string_view(*response).substr(1)));
   if (response->starts_with('?')) fault(fmt::format("refused `{}`: {:.100}", asked, text));
   queue_.pop_front();
-  sent_.reset();
+  sent_ = false;
   return text;
 }
 
@@ -88,7 +88,7 @@ std::optional<std::string> GtpPlayer::take_response() {
 
 void GtpPlayer::fault(const std::string& cause) {
   process_.reset();
-  sent_.reset();
+  sent_ = false;
   received_.clear();
   throw EngineFault(printable(fmt::format("gtp:{} {}", command_, cause)));
 }

@@ -42,7 +42,8 @@ class GtpPlayer {
   Seconds patience_;
   std::unique_ptr<ChildProcess> process_;
   std::deque<std::string> queue_;
-  std::optional<Clock::time_point> sent_;  // When the first in the queue was, if it has been.
+  bool sent_ = false;  // Whether the first in the queue has been.
+  Clock::time_point asked_at_;
   std::string received_;
 };
 

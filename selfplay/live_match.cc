@@ -11,9 +11,9 @@ namespace elf {
 class LiveMatch::Referee final : public Actor {
  public:
   Referee(LiveMatch& match, const GameType& type, const std::array<PlayerFactory, 2>& factories,
-          const MatchOptions& options)
+          MatchOptions options)
       : match_(match),
-        options_(options),
+        options_(std::move(options)),
         seats_(type.spec().players),
         rotates_(!type.spec().draws_seats),
         game_(type.create()),

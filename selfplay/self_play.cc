@@ -9,9 +9,9 @@ namespace {
 
 class SelfPlayJob final : public Job {
  public:
-  SelfPlayJob(const GameType& type, const SearchOptions& search, const SelfPlayOptions& options,
+  SelfPlayJob(const GameType& type, const SearchOptions& search, SelfPlayOptions options,
               EpisodeSink sink)
-      : options_(options),
+      : options_(std::move(options)),
         samples_moves_(search.rule != Rule::kGumbel),
         sink_(std::move(sink)),
         opening_(type.create_turn_game()),

@@ -57,6 +57,15 @@ class Engine::Words {
     return std::exchange(rest_, rest_.subspan(1))[0];
   }
 
+  // GTP has no quoting, so a path with spaces takes all words but a last number.
+  std::string path() {
+    std::string whole = text();
+    for (int number = 0; rest_.size() > 1 || (!empty() && !parse_number(rest_[0], number));) {
+      (whole += ' ') += text();
+    }
+    return whole;
+  }
+
   template <class T>
   T number(T least = 0) {
     const std::string& word = text();
@@ -137,8 +146,14 @@ void Engine::serve() {
 }
 
 void Engine::add_game_commands() {
-  handlers_["boardsize"] = [this](Words& words) { return clear(words.number<int>()); };
-  handlers_["clear_board"] = [this](Words&) { return clear(record_.size); };
+  handlers_["boardsize"] = [this](Words& words) {
+    clear(words.number<int>());
+    return "";
+  };
+  handlers_["clear_board"] = [this](Words&) {
+    clear(record_.size);
+    return "";
+  };
   handlers_["komi"] = [this](Words& words) {
     const auto komi = words.number<float>(-go::kMaxKomi);
     require_range("the komi", komi, -go::kMaxKomi, go::kMaxKomi);
@@ -203,7 +218,7 @@ void Engine::add_record_commands() {
     return fmt::format("\n{}", picture.substr(0, picture.size() - 1));
   };
   handlers_["loadsgf"] = [this](Words& words) {
-    const std::string& path = words.text();
+    const std::string path = words.path();
     const int move = words.empty() ? std::numeric_limits<int>::max() : words.number<int>(1);
     try {
       go::Record record = go::read_sgf(path)[0];
@@ -219,7 +234,7 @@ void Engine::add_record_commands() {
     const std::string text =
         go::sgf_text({record_.size, record_.komi, record_.handicap, {}, {}, {}, record_.steps});
     if (words.empty()) return std::string(trim(text));
-    OutputFile(words.text()).write(text);
+    OutputFile(words.path()).write(text);
     return std::string();
   };
   handlers_["final_score"] = [this](Words&) { return go::score_text(go::final_score(position_)); };
@@ -230,7 +245,8 @@ void Engine::add_record_commands() {
 
 void Engine::add_time_commands() {
   handlers_["time_settings"] = [this](Words& words) {
-    return set_time({words.number<double>(), words.number<double>(), words.number<int>()});
+    set_time({words.number<double>(), words.number<double>(), words.number<int>()});
+    return "";
   };
   handlers_["time_left"] = [this](Words& words) {
     const go::Color color = words.color();
@@ -266,17 +282,14 @@ void Engine::set_record(go::Record record) {
   position_ = std::move(position);
 }
 
-std::string Engine::clear(int size) {
+void Engine::clear(int size) {
   require(model_ ? size == record_.size : size >= go::kMinSize && size <= go::kMaxSize,
           "unacceptable size");
   set_record({.size = size, .komi = record_.komi});
-  return set_time(fresh_clock_);
+  set_time(fresh_clock_);
 }
 
-std::string Engine::set_time(const GameClock& clock) {
-  clocks_.fill(fresh_clock_ = clock);
-  return {};
-}
+void Engine::set_time(const GameClock& clock) { clocks_.fill(fresh_clock_ = clock); }
 
 void Engine::play(go::Move move) {
   require(record_.steps.size() < go::Record::kMaxSteps, "the game has {} moves, which is the most",

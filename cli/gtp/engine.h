@@ -39,12 +39,12 @@ class Engine {
   void add_search_commands();
 
   void set_record(go::Record record);
-  std::string clear(int size);
+  void clear(int size);
   void play(go::Move move);
   std::string place_handicap(const std::vector<go::Move>& stones);
   std::string choose_handicap(int count);
   std::string status_list(const std::string& status) const;
-  std::string set_time(const GameClock& clock);
+  void set_time(const GameClock& clock);
 
   void begin_search(go::Color color, int simulations);
   // A positive `interval`, in seconds, sends analyses meanwhile.

@@ -37,7 +37,11 @@ class GameClock {
       left_ += period_;
       stones_left_ = stones_;
     }
-    if (stones_left_ > 0 && --stones_left_ == 0) start_period();
+    if (stones_left_ == 1) {
+      start_period();
+    } else if (stones_left_ > 1) {
+      --stones_left_;
+    }
   }
 
  private:

@@ -26,8 +26,8 @@ class Thinker {
   void follow(go::Move move);
   void forget() { current_ = false; }
 
-  // `position` is the game's, with the right player to move.
-  void begin(const go::Position& position, int simulations);
+  // `wanted` is the game's position, with the right player to move.
+  void begin(const go::Position& wanted, int simulations);
   // Returns whether the search could go on.
   bool think(const std::function<bool()>& stop);
 

@@ -114,9 +114,8 @@ class CaptureTheFlag final : public RtsGame {
   }
 
   void after_tick() override {
-    if (dropped_) {
-      const bool placed = world().add(kFlag, kNeutral, *dropped_) != kNobody;
-      dropped_ = placed ? std::nullopt : std::optional(nearby(*dropped_));
+    if (const std::optional<Place> spot = std::exchange(dropped_, std::nullopt)) {
+      if (world().add(kFlag, kNeutral, *spot) == kNobody) dropped_ = nearby(*spot);
     }
     for (const World::Death& death : world().deaths()) {
       revivals_[death.side].push_back(world().tick() + kReviveTicks);

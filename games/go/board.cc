@@ -52,7 +52,7 @@ std::vector<Move> Board::all_stones() const {
 
 bool Board::touches(Point point, Point head) const {
   int count = 0;
-  for (const Point next : around(point)) count += int{heads_[next] == head};
+  for (const Point next : around(point)) count += int{Point{heads_[next]} == head};
   return count > 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "elf_core/error.h"
 #include "elf_core/text.h"
@@ -28,7 +29,7 @@ void Position::remember() {
 bool Position::repeats(Move move) const {
   const std::uint64_t hash = board_.hash_after(move.point, move.color);
   return (int{filter_[hash % kFilterBits]} & int{filter_[(hash >> 32) % kFilterBits]}) != 0 &&
-         std::find(history_.rbegin(), history_.rend(), hash) != history_.rend();
+         std::ranges::find(history_ | std::views::reverse, hash) != history_.rend();
 }
 
 bool Position::is_legal(Move move) const {
@@ -49,7 +50,7 @@ std::uint32_t Position::legal_columns(int row) const {
 
 void Position::play(Move move) {
   mover_ = other(move.color);
-  std::shift_right(recent_.begin(), recent_.end(), 1);
+  for (int age = kRecentMoves - 1; age > 0; --age) recent_[age] = recent_[age - 1];
   recent_[0] = move.point;
   passes_ = move.point == kPass ? passes_ + 1 : 0;
   if (move.point == kPass) return;

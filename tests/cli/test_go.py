@@ -105,7 +105,7 @@ def test_it_refuses_a_model_of_another_game(program, model_path):
 
 
 def test_it_captures_dead_stones_before_it_passes(engine, tmp_path):
-    path = tmp_path / "won.sgf"
+    path = tmp_path / "game 1 won.sgf"
     path.write_text("(;SZ[7]KM[0.5]AB[ea:eg][ca:cg][dd]AW[fa:fg][ad];W[])")
     engine(f"loadsgf {path}")
     assert engine("final_status_list dead").split()[0] == "A4"

@@ -185,4 +185,4 @@ def test_the_interface_version_follows_the_installed_headers(program):
     text = "".join(path.read_text() for path in sorted(folder.glob("elf_core/*.h")))
     digest = hashlib.sha256(re.sub(r"//.*|\s", "", text).encode()).hexdigest()[:16]
     # If a compiled plug-in could notice the change, raise kInterfaceMark as well as this digest.
-    assert (re.search(r"plug-in interface (\d+)", text)[1], digest) == ("1", "336b9d2df95ca382")
+    assert (re.search(r"plug-in interface (\d+)", text)[1], digest) == ("2", "7dd942bf59f92536")
