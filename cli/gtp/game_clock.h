@@ -10,9 +10,11 @@ namespace elf::cli::gtp {
 class GameClock {
  public:
   GameClock() = default;
-  // As in GTP, a period with no stones means no limit.
+  // As in GTP, a period with no stones means no limit. So does no time at all.
   GameClock(double main, double period, int stones)
-      : limited_(period == 0 || stones > 0), period_(period), stones_(period > 0 ? stones : 0) {
+      : limited_(period > 0 ? stones > 0 : main > 0),
+        period_(period),
+        stones_(period > 0 ? stones : 0) {
     set_left(main, 0);
   }
 

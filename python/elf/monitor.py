@@ -29,10 +29,6 @@ class Every:
             self._last = time.monotonic()
         return due
 
-    def put_off(self, seconds: float) -> None:
-        """Makes sure that at least this much time passes first."""
-        self._last = max(self._last, time.monotonic() + seconds - self._period)
-
 
 class Monitor:
     """Times a `with` block of training, and reports on it to stderr and TensorBoard.

@@ -20,7 +20,7 @@ from elf.model import Model, compile
 from elf.monitor import Every, Monitor
 from elf.nn import BlockSparseLayer
 
-SAVING_SHARE = 0.01
+SAVING_SHARE = 0.02
 
 
 class _ByGame(int):
@@ -52,7 +52,7 @@ class Config:
     quiet: bool = False
     """Show no progress."""
     save_seconds: float = 30
-    """The time between checkpoints, or more if saving would take over 1% of the time."""
+    """The time between saves. A large checkpoint skips some, to take at most 2% of the time."""
     cooldown: float = 0.6
     """The learning rates fall to zero over this last share of the call."""
     density: float = 1.0
@@ -183,10 +183,11 @@ class Learner(abc.ABC):
             run_folder.restore_optimiser(optimiser, checkpoint.tensors.get(name, {}))
         self.steps = checkpoint.counters["steps"]
 
-    def save(self, folder: run_folder.RunFolder) -> None:
+    def save(self, folder: run_folder.RunFolder, *, with_checkpoint: bool = True) -> None:
         for name, tensor in self.network.state_dict().items():
             self.require_finite(f"the sum of '{name}'", tensor.double().sum().item())
-        folder.save(self.checkpoint())
+        if with_checkpoint:
+            folder.save(self.checkpoint())
         self.current_model().save(folder.model_path)
 
 
@@ -207,6 +208,7 @@ def run(learner: Learner) -> Result:
                 Monitor(config.minutes * 60, folder.log_path, learner.steps, quiet=config.quiet)
             )
             report_due, save_due = Every(1, at_first=True), Every(config.save_seconds)
+            next_checkpoint = 0.0
             while monitor.running and not learner.finished:
                 learner.advance(monitor)
                 learner.prune(monitor)
@@ -214,8 +216,9 @@ def run(learner: Learner) -> Result:
                     monitor.report(learner.steps, learner.status(monitor))
                 if save_due():
                     start = monitor.seconds
-                    learner.save(folder)
-                    save_due.put_off((monitor.seconds - start) / SAVING_SHARE)
+                    learner.save(folder, with_checkpoint=start >= next_checkpoint)
+                    if start >= next_checkpoint:
+                        next_checkpoint = start + (monitor.seconds - start) / SAVING_SHARE
             seconds = monitor.seconds
             games.close()
             learner.save(folder)
