@@ -35,8 +35,11 @@ def length_of_a_game(game: Any) -> int:
 
 def peers_rate(game: Any, mean_length: float) -> float:
     games = round(200_000 / mean_length)
+    # A search of one simulation does nothing but play these games from its root.
+    evaluator = pyspiel.RandomRolloutEvaluator(games, 0)
+    search = pyspiel.MCTSBot(game, evaluator, 1, 1, 100, False, 0, False)
     start = time.perf_counter()
-    pyspiel.RandomRolloutEvaluator(games, 0).evaluate(game.new_initial_state())
+    search.mcts_search(game.new_initial_state())
     return games * mean_length / (time.perf_counter() - start)
 
 

@@ -9,6 +9,7 @@ import multiprocessing
 import subprocess
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import torch
@@ -40,10 +41,11 @@ class Options:
 class Refit(alphazero.Learner):
     """Learns from another run's positions, and plays no games."""
 
-    def __init__(self, config: alphazero.Config, options: Options) -> None:
+    def __init__(self, config: alphazero.Config, options: Options, turn: Lock) -> None:
         super().__init__(config, None)
         self._all_steps = options.steps
-        with run_folder.RunFolder(options.run, self.algorithm, self.game.name) as folder:
+        # A run's folder admits one process at a time.
+        with turn, run_folder.RunFolder(options.run, self.algorithm, self.game.name) as folder:
             if not (checkpoint := folder.load()):
                 raise SystemExit(f"{options.run} holds no run")
         self.restore_positions(checkpoint)
@@ -66,11 +68,14 @@ class Refit(alphazero.Learner):
         return run_folder.Checkpoint({}, {})  # A fit is never resumed.
 
 
-def fit(options: Options, name: str, settings: dict[str, Any]) -> Path:
+def fit(options: Options, name: str, settings: dict[str, Any], turn: Lock) -> Path:
     out = options.out / name.replace(" ", "-")
-    if not out.exists():
+    if not (finished := out.with_suffix(".done")).exists():
+        if out.exists():
+            raise SystemExit(f"{out} holds an unfinished fit; remove it")
         config = alphazero.Config(options.game, minutes=1e4, out=out, threads=1, **settings)
-        training.run(Refit(config, options))
+        training.run(Refit(config, options, turn))
+        finished.touch()
     return out / "model.safetensors"
 
 
@@ -80,8 +85,12 @@ def main(options: Options) -> None:
         "wide sparse": {"channels": 2 * options.width, "density": 0.25},
         "narrow dense": {"channels": options.width},
     }
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        fits = {name: pool.submit(fit, options, name, each) for name, each in variants.items()}
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(2, context) as pool:
+        turn = manager.Lock()
+        fits = {
+            name: pool.submit(fit, options, name, each, turn) for name, each in variants.items()
+        }
         paths = {name: future.result() for name, future in fits.items()}
 
     batch = [torch.from_numpy(x) for x in elf.Game(options.game).observe([""] * 8).values()]

@@ -8,6 +8,7 @@
 #include "cli/gtp/game_clock.h"
 #include "cli/gtp/protocol.h"
 #include "cli/gtp/thinker.h"
+#include "cli/gtp/words.h"
 #include "games/go/record.h"
 
 namespace elf::cli::gtp {
@@ -30,7 +31,6 @@ class Engine {
   void serve();
 
  private:
-  class Words;
   using Handler = std::function<std::string(Words&)>;
 
   void add_game_commands();

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 from torch import nn
 
-from elf import actor_critic, training
+from elf import actor_critic, actor_critic_config, training
 from elf.rollouts import Array, Frames, advantages
 
 
 @dataclasses.dataclass(frozen=True)
-class Config(actor_critic.Config):
+class Config(actor_critic_config.Config):
     """Train an agent with IMPALA. The same command resumes a run."""
 
-    POSITIVE = (*actor_critic.Config.POSITIVE, "batch_size", "max_ratio")
+    POSITIVE = (*actor_critic_config.Config.POSITIVE, "batch_size", "max_ratio")
 
     entropy_weight: float = 0.01
     """Of the bonus for an undecided policy."""

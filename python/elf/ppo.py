@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from elf import actor_critic, training
+from elf import actor_critic, actor_critic_config, training
 from elf._native import Game
 from elf.map_network import acts_on_cells, is_map
 from elf.rollouts import Frames, advantages
@@ -16,10 +16,10 @@ from elf.training import BY_GAME
 
 
 @dataclasses.dataclass(frozen=True)
-class Config(actor_critic.Config):
+class Config(actor_critic_config.Config):
     """Train an agent with PPO. The same command resumes a run."""
 
-    POSITIVE = (*actor_critic.Config.POSITIVE, "epochs", "minibatch", "clip")
+    POSITIVE = (*actor_critic_config.Config.POSITIVE, "epochs", "minibatch", "clip")
 
     epochs: int = BY_GAME
     """Passes over each batch."""
