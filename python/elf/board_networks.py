@@ -134,8 +134,8 @@ class FlatHead(nn.Module):
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
         features = self.features(x)
-        value = self.value(features).tanh().squeeze(1)
-        return {"policy": self.policy(features), "value": value, **self.targets(features)}
+        policy, value = self.policy(features), self.value(features).tanh().squeeze(1)
+        return {"policy": policy, "value": value, **self.targets(features)}
 
 
 class CellHead(nn.Module):

@@ -45,7 +45,7 @@ def shape_is(shape):
             weight_is("tower.0.first.layout", torch.ones(2, 2).bool()),
             "layout has 4 blocks, but .* 2",
         ),
-        (weight_is("stem.1.running_mean", torch.ones(1)), "statistics do not fit"),
+        (weight_is("stem_norm.running_mean", torch.ones(1)), "statistics do not fit"),
         (weight_is("tower.0.first.gates", torch.ones(1)), r"gates must have the shape \[2\]"),
         (shape_is(["batch", 2**20, 2**20]), "more than 67108864 elements"),
         (shape_is(["batch", 0, 2**26, 2**26]), r"more than 2\^40"),
