@@ -81,7 +81,6 @@ void SharedSearch::evaluate(Desk& desk) {
     search_.evaluate(desk.leaves[row], logits, value);
     cache_.insert(desk.keys[row], logits, value);
   }
-  evaluations_ += desk.batch.rows;
 }
 
 }  // namespace elf

@@ -23,8 +23,6 @@ class SharedSearch {
   // batch, says so. The root is evaluated in any case.
   void run(const std::function<bool()>& stop);
 
-  std::int64_t evaluations() const { return evaluations_; }
-
  private:
   struct Desk {
     Batch batch;
@@ -43,7 +41,6 @@ class SharedSearch {
 
   std::mutex mutex_;
   Search search_;
-  std::int64_t evaluations_ = 0;
   bool failed_ = false;
 };
 

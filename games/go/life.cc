@@ -41,25 +41,20 @@ bool makes_killing_shape(const Board& board, Move move) {
   });
 }
 
+void add_empty_neighbours(const Board& board, Point point, std::vector<Point>& points) {
+  for (const Point next : around(point)) {
+    if (board.at(next) == kEmpty) points.push_back(next);
+  }
+}
+
 // Points that answer a move: they capture it, or lead out of an atari that it gave.
 void add_replies(const Board& board, Point last, std::vector<Point>& points) {
   const auto add_liberties = [&](Point chain) {
     if (board.at(chain) >= kEmpty || board.liberties(chain) > 1) return;
-    board.for_each_stone(chain, [&](Point stone) {
-      for (const Point next : around(stone)) {
-        if (board.at(next) == kEmpty) points.push_back(next);
-      }
-    });
+    board.for_each_stone(chain, [&](Point stone) { add_empty_neighbours(board, stone, points); });
   };
   add_liberties(last);
   for (const Point next : around(last)) add_liberties(next);
-}
-
-// Points beside a move, where a defender would often answer it.
-void add_neighbours(const Board& board, Point last, std::vector<Point>& points) {
-  for (const Point next : around(last)) {
-    if (board.at(next) == kEmpty) points.push_back(next);
-  }
 }
 
 Point draw_sensible(const Position& position, std::vector<Point>& points, Rng& rng) {
@@ -81,7 +76,7 @@ void play_out(Position& position, Rng& rng) {
     if (last != kPass) add_replies(board, last, points);
     Point point = draw_sensible(position, points, rng);
     if (point == kPass && last != kPass && rng.below(2) == 0) {
-      add_neighbours(board, last, points);
+      add_empty_neighbours(board, last, points);  // Where a defender would often answer.
       point = draw_sensible(position, points, rng);
     }
     for (int row = 0; point == kPass && row < board.size(); ++row) {

@@ -8,7 +8,6 @@ namespace {
 
 using Verb = Order::Verb;
 
-constexpr float kAnywhere = 4 * kCells;
 constexpr int kFleeSteps = 10;
 
 std::array<int, kKinds> census(const World& world, int side) {

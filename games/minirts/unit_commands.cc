@@ -8,7 +8,6 @@ namespace {
 enum Command : std::uint8_t { kMoveTo, kAttackAt, kGatherAt, kBuildAt, kNoCommand, kCommands };
 
 constexpr std::array<const Kind*, 5> kProducts = {&kWorker, &kMelee, &kRanged, &kBarracks, &kBase};
-constexpr float kAnywhere = 4 * kCells;
 
 bool can_make(const Unit& builder, const Kind& product) {
   if (!product.mobile()) return builder.is(kWorker);

@@ -10,6 +10,7 @@ namespace elf::rts {
 
 inline constexpr int kSide = 20;
 inline constexpr int kCells = kSide * kSide;
+inline constexpr float kAnywhere = 4 * kCells;  // Beyond any squared distance on the map.
 
 // Cell centres are the whole numbers. Only +, -, ×, ÷ and square roots touch a place, and those
 // round alike on every machine, which is what makes a replay exact.

@@ -101,7 +101,7 @@ class Learner(training.Learner):
         }
         loss = losses["policy"] + self.config.value_weight * losses["value"]
         for spec in self.targets:
-            if spec.name in outputs and spec.name in batch:
+            if spec.name in outputs:
                 losses[spec.name] = target_loss(spec, outputs[spec.name], batch[spec.name])
                 loss = loss + self.config.target_weight * losses[spec.name]
         self.require_finite("the loss", loss.item())
