@@ -97,13 +97,21 @@ def test_every_space_and_ending_comes_through_the_collectors(mode):
 def test_a_named_env_plays_as_it_does_in_gymnasium():
     ours, theirs = elf.make("GYM:taxi-v4, is_rainy=true"), gymnasium.make("Taxi-v4", is_rainy=True)
     assert ours.game.name == "gym:Taxi-v4,is_rainy=True"
-    result, expected = ours.reset(seed=3), theirs.reset(seed=3)
-    for _ in range(100):
-        assert result[0].nonzero()[0].tolist() == [expected[0]]
-        np.testing.assert_array_equal(result[-1]["action_mask"], expected[-1]["action_mask"])
-        action = ours.action_space.sample(result[-1]["action_mask"])
-        result, expected = ours.step(action), theirs.step(action)
-        assert result[1:4] == expected[1:4]
+    ours.action_space.seed(0)
+    endings = set()
+    for seed in range(20):
+        result, expected = ours.reset(seed=seed), theirs.reset(seed=seed)
+        ending = (False, False)
+        while not any(ending):
+            assert result[0].nonzero()[0].tolist() == [expected[0]]
+            np.testing.assert_array_equal(result[-1]["action_mask"], expected[-1]["action_mask"])
+            action = ours.action_space.sample(result[-1]["action_mask"])
+            result, expected = ours.step(action), theirs.step(action)
+            assert result[1:4] == expected[1:4]
+            ending = result[2:4]
+        assert not result[-1]["action_mask"].any()
+        endings.add(ending)
+    assert endings == {(True, False), (False, True)}
 
 
 class Race(pettingzoo.ParallelEnv):
