@@ -1,9 +1,6 @@
-#include <fstream>
-
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "elf_core/text.h"
-#include "selfplay/record_writer.h"
+#include "selfplay/record_reader.h"
 
 namespace elf::cli {
 
@@ -17,24 +14,16 @@ int replay_command(Arguments& arguments) {
   if (!arguments.parse()) return 0;
   require_range("--every", every, 0, std::numeric_limits<int>::max());
 
-  std::ifstream file(path);
-  require(file.good() && !std::filesystem::is_directory(path), "cannot read {}", path);
   std::vector<std::string> pictures;
   std::int64_t games = 0;
-  std::int64_t line_number = 1;
-  for (std::string line; std::getline(file, line); ++line_number) {
-    if (trim(line).empty()) continue;
-    try {
-      const Transcript transcript = parse_record(line);
-      replay(transcript, [&](const Game& game, int step) {
-        const bool due = step == std::ssize(transcript.moves) || (every > 0 && step % every == 0);
-        if (due && transcript.number == number) pictures.push_back(game.text());
-      });
-    } catch (const Error& error) {
-      fail("{}:{}: {}", path, line_number, error.what());
-    }
+  const std::string note = read_records(path, [&](const Transcript& transcript) {
+    replay(transcript, [&](const Game& game, int step) {
+      const bool due = step == std::ssize(transcript.moves) || (every > 0 && step % every == 0);
+      if (due && transcript.number == number) pictures.push_back(game.text());
+    });
     ++games;
-  }
+  });
+  if (!note.empty()) fmt::print(stderr, "elf: {}\n", note);
   require(!pictures.empty(), "{} has no game of number {}", path, number);
   if (arguments.json()) {
     print_line(Json{{"games", games}, {"pictures", pictures}}.dump());

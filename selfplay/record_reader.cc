@@ -1,0 +1,50 @@
+#include "selfplay/record_reader.h"
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "elf_core/error.h"
+#include "elf_core/text.h"
+#include "selfplay/record_writer.h"
+
+namespace elf {
+namespace {
+
+// Reads up to LF, CRLF or CR. Returns false if the file ends first.
+bool read_whole_line(std::streambuf& file, std::string& line) {
+  line.clear();
+  for (int byte = file.sbumpc(); byte != std::streambuf::traits_type::eof(); byte = file.sbumpc()) {
+    if (byte == '\r' && file.sgetc() == '\n') continue;
+    if (byte == '\r' || byte == '\n') return true;
+    line += static_cast<char>(byte);
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string read_records(const std::filesystem::path& path,
+                         const std::function<void(Transcript)>& visit) {
+  std::ifstream file(path, std::ios::binary);
+  require(file.good() && !std::filesystem::is_directory(path), "cannot read {}", path.string());
+  std::string line;
+  bool whole = true;
+  bool has_record = false;
+  for (std::int64_t number = 1; whole; ++number) {
+    whole = read_whole_line(*file.rdbuf(), line);
+    if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
+    if (trim(line).empty()) continue;
+    if (!whole && has_record && !nlohmann::json::accept(line)) {
+      return fmt::format("{}:{}: the last line is cut off, and is left out", path.string(), number);
+    }
+    try {
+      visit(parse_record(line));
+    } catch (const Error& error) {
+      fail("{}:{}: {}", path.string(), number, error.what());
+    }
+    has_record = true;
+  }
+  return {};
+}
+
+}  // namespace elf

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "selfplay/transcript.h"
+
+namespace elf {
+
+// Calls `visit` on each record of a file that a RecordWriter wrote. Any error, also one from
+// `visit`, names the line. A last line that a crash has cut off is left out, and the result then
+// says so; otherwise it is empty.
+[[nodiscard]] std::string read_records(const std::filesystem::path& path,
+                                       const std::function<void(Transcript)>& visit);
+
+}  // namespace elf
