@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(elf VERSION 0.1.0 LANGUAGES CXX)
 
 option(ELF_PYTHON "Build the LibTorch library and the Python extension" ON)
+option(ELF_CUDA "Build the CUDA kernels, if there is a CUDA Toolkit" ON)
 option(ELF_TESTS "Define the test and benchmark programs" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -61,9 +62,16 @@ elf_layer(elf_selfplay SOURCES selfplay/*.cc USES nlohmann_json::nlohmann_json)
 elf_layer(elf_kernels SOURCES kernels/*.cc kernels/cpu/*.cc USES hwy::hwy)
 # A game has its file to itself, as a plug-in has, and Highway includes each kernel's file in itself.
 set_target_properties(elf_games elf_kernels PROPERTIES UNITY_BUILD OFF)
-elf_layer(elf_models SOURCES models/*.cc models/compiler/*.cc USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+elf_layer(elf_models SOURCES models/*.cc models/compiler/*.cc models/gpu/*.cc
+          USES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 add_subdirectory(cli)
+if(ELF_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+if(CUDAToolkit_FOUND)
+  add_subdirectory(kernels/cuda)
+endif()
 if(ELF_PYTHON)
   add_subdirectory(models/torch)
   add_subdirectory(python)

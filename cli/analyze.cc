@@ -110,7 +110,7 @@ int analyze_command(Arguments& arguments) {
 
   const GameType type(game);
   const Notation notation(type);
-  const Agent agent = make_agent(type, model, search);
+  const Agent agent = make_agent(type, model, search, arguments.placement());
   std::ios::sync_with_stdio(false);  // Lets std::cin tell how much input is waiting.
   PositionReader reader(type, seed);
   while (std::cin.good()) {

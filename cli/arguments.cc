@@ -97,25 +97,22 @@ void Arguments::searching(std::uint64_t& seed, SearchOptions& search, RunOptions
   option("--seed", seed, "The source of all chance");
   option("--exploration", search.exploration, "PUCT's constant");
   option("--threads", run.threads, "0 means every CPU that the process may use");
-  option("--batch-size", run.batch_size, "The most leaves that are evaluated at once");
+  option("--batch-size", run.batch_size,
+         "The most leaves that are evaluated at once. 0 means what suits the device");
   option("--cache-megabytes", run.cache_megabytes, "The size of each model's evaluation cache");
   device();
 }
 
 void Arguments::device() {
-  app_->add_option_function<std::string>(
-          "--device",
-          [](const std::string& name) {
-            require(lower_case(name) == "cpu", "device '{}' is not available (devices: cpu)", name);
-          },
-          "Where models run")
-      ->default_str("cpu");
+  option("--device", devices_, "Where models run: cpu, cuda, or several such as cuda:0,cuda:1");
+  option("--precision", precision_, "On a GPU: float16, bfloat16 or float32");
 }
 
 bool Arguments::parse() {
   try {
     app_->parse(std::vector<std::string>(words_.rbegin(), words_.rend()));
     for (const std::string& plugin : plugins_) load_plugin(plugin);
+    placement_ = Placement::parse(devices_, precision_);
     return true;
   } catch (const CLI::CallForHelp&) {
     std::cout << app_->help();

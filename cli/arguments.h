@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "models/placement.h"
 #include "selfplay/search_run.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
@@ -41,12 +42,16 @@ class Arguments {
   // Returns false if it printed the help instead.
   bool parse();
   bool json() const { return json_; }
+  const Placement& placement() const { return placement_; }
 
  private:
   std::unique_ptr<CLI::App> app_;
   std::span<char*> words_;
   bool json_ = false;
   std::vector<std::string> plugins_;
+  std::string devices_ = "cpu";
+  std::string precision_ = "float16";
+  Placement placement_;
 };
 
 }  // namespace elf::cli

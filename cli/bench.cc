@@ -101,7 +101,8 @@ int bench_command(Arguments& arguments) {
   const Seconds duration(seconds);
   GameChannel by_model{"actor", batch_size};
   if (!model.empty()) {
-    Policy::attach(std::make_shared<Policy>(type, Model::load(model), false), by_model);
+    const auto loaded = Model::load(model, {.placement = arguments.placement()});
+    Policy::attach(std::make_shared<Policy>(type, loaded, false), by_model);
   }
   const ActionSpace space(type.spec());
   std::atomic<std::uint64_t> batches = 0;
@@ -135,6 +136,7 @@ int bench_command(Arguments& arguments) {
            tick_rate(type, run.seed, duration, true));
   }
   if (!model.empty()) {
+    run.devices = arguments.placement().devices();
     report("model_steps_per_second", "Actions from the model", rate(type, by_model, run, duration));
   }
   if (arguments.json()) print_line(result.dump());

@@ -23,7 +23,8 @@ int gtp_command(Arguments& arguments) {
   // The tree is copied as it grows, and again when a move is played.
   search.most_nodes = (static_cast<std::size_t>(tree_megabytes) << 20) / (3 * sizeof(Node));
 
-  gtp::Engine(lower_case(model) == "uniform" ? nullptr : Model::load(model), options).serve();
+  const LoadOptions load{.placement = arguments.placement()};
+  gtp::Engine(lower_case(model) == "uniform" ? nullptr : Model::load(model, load), options).serve();
   return 0;
 }
 

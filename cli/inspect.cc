@@ -46,7 +46,8 @@ int inspect_command(Arguments& arguments) {
   arguments.device();
   if (!arguments.parse()) return 0;
 
-  const auto model = Model::load(path, {.strict = strict, .dump = dump});
+  const auto model =
+      Model::load(path, {.strict = strict, .dump = dump, .placement = arguments.placement()});
   const Report report = model->report(rows);
   const std::string& game = model->file().game;
   if (!arguments.json()) {

@@ -38,9 +38,9 @@ struct MatchCommand {
     if (!out.empty()) records.emplace(type, out);
   }
 
-  MatchResult play_turns(const GameType& type) {
-    const Agent player = make_agent(type, names[0], search);
-    const Agent opponent = make_agent(type, names[1], search);
+  MatchResult play_turns(const GameType& type, const Placement& placement) {
+    const Agent player = make_agent(type, names[0], search, placement);
+    const Agent opponent = make_agent(type, names[1], search, placement);
     open_files(type);
     options.sink = [this](const Episode& episode) {
       if (sgf) sgf->add(episode, names[episode.number % 2], names[1 - episode.number % 2]);
@@ -52,11 +52,12 @@ struct MatchCommand {
     return match.result();
   }
 
-  MatchResult play_live(const GameType& type) {
+  MatchResult play_live(const GameType& type, const Placement& placement) {
     require_range("simulations", options.simulations, 0, Search::kMaxSimulations);
-    const PlayerFactory player = make_player(type, names[0], options.simulations, !sample);
+    const PlayerFactory player =
+        make_player(type, names[0], options.simulations, !sample, placement);
     const PlayerFactory opponent =
-        make_player(type, names[1], options.second_simulations(), !sample);
+        make_player(type, names[1], options.second_simulations(), !sample, placement);
     open_files(type);
     LiveMatch::Sink sink;
     if (records)
@@ -118,7 +119,8 @@ int match_command(Arguments& arguments) {
   if (!arguments.parse()) return 0;
 
   const GameType type(command.game);
-  const MatchResult result = type.searchable() ? command.play_turns(type) : command.play_live(type);
+  const MatchResult result = type.searchable() ? command.play_turns(type, arguments.placement())
+                                               : command.play_live(type, arguments.placement());
   if (command.records) command.records->finish();
   for (const std::string& fault : result.faults) fmt::print(stderr, "elf: {}\n", fault);
   if (!result.faults.empty()) {

@@ -30,7 +30,7 @@ int selfplay_command(Arguments& arguments) {
   if (!arguments.parse()) return 0;
 
   const GameType type(game);
-  const Agent agent = make_agent(type, model, search);
+  const Agent agent = make_agent(type, model, search, arguments.placement());
   std::optional<SgfWriter> sgf;
   if (!sgf_folder.empty()) sgf.emplace(type, sgf_folder);
   std::optional<RecordWriter> records;

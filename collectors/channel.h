@@ -21,7 +21,7 @@ struct Batch {
   int rows = 0;
 };
 
-// Answers a batch on the worker that filled it, while it is in cache. It must be thread-safe.
+// Answers a batch. It must be thread-safe.
 using Server = std::function<void(Batch&)>;
 
 // A named stream of rows from actors to a model.
@@ -40,14 +40,16 @@ struct Channel {
   // Batches for each device. Zero means the games over the total of the batch sizes, from 1 to 16.
   int collectors = 0;
 
-  // With one, each worker fills a batch of its own. Without, workers share batches, which leave
-  // through Context::next.
+  // With one, each worker fills a batch of its own and serves it while it is in cache, unless the
+  // device has streams. Without, workers share batches, which leave through Context::next.
   Server server{};
 };
 
 struct Device {
-  std::string name = "cpu";
   Allocator allocator = allocate_aligned;
+  // With any, so many threads run each channel's server on batches that the workers share, and the
+  // workers go on meanwhile.
+  int streams = 0;
 };
 
 }  // namespace elf

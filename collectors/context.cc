@@ -16,7 +16,7 @@ constexpr Seconds kPollPeriod{0.05};
 constexpr std::chrono::hours kMaxTimeout{24};
 
 std::vector<Channel> settled(std::vector<Channel> channels, std::int64_t games, int workers,
-                             int devices) {
+                             std::span<const Device> devices) {
   std::int64_t total_rows = 0;
   for (const Channel& channel : channels) {
     const auto of = [&](const char* what) {
@@ -33,11 +33,14 @@ std::vector<Channel> settled(std::vector<Channel> channels, std::int64_t games, 
     if (channel.server) {
       channel.collectors = 0;
     } else if (channel.collectors == 0) {
-      channel.collectors = static_cast<int>(
-          std::clamp<std::int64_t>(games / devices / total_rows, 1, kMostUsefulCollectors));
+      channel.collectors = static_cast<int>(std::clamp<std::int64_t>(
+          games / std::ssize(devices) / total_rows, 1, kMostUsefulCollectors));
     }
-    bytes += (row_bytes(channel.inputs) * channel.history + row_bytes(channel.replies)) *
-             channel.batch_size * devices * (channel.server ? workers : channel.collectors);
+    for (const Device& device : devices) {
+      const int shared = Group::collectors_for(channel, device);
+      bytes += (row_bytes(channel.inputs) * channel.history + row_bytes(channel.replies)) *
+               channel.batch_size * (shared > 0 ? shared : workers);
+    }
   }
   require_memory("the channels' batches", bytes);
   return channels;
@@ -70,6 +73,7 @@ struct Context::State {
   std::vector<std::unique_ptr<Actor>> actors;
   std::deque<Worker> workers;
   std::vector<std::jthread> threads;
+  std::vector<std::jthread> streams;
 };
 
 std::unique_ptr<Context::State> Context::State::create(std::vector<Channel> channels,
@@ -81,8 +85,8 @@ std::unique_ptr<Context::State> Context::State::create(std::vector<Channel> chan
   const int workers = std::min(resolve_threads(threads), count);
   std::int64_t games = 0;
   for (const auto& actor : actors) games += actor->games();
-  auto state = std::make_unique<State>(settled(std::move(channels), games, workers, device_count),
-                                       std::move(devices), workers);
+  channels = settled(std::move(channels), games, workers, devices);
+  auto state = std::make_unique<State>(std::move(channels), std::move(devices), workers);
   state->actors = std::move(actors);
   for (int index = 0; index < workers; ++index) {
     Worker& worker = state->workers.emplace_back(state->wiring, index);
@@ -90,6 +94,10 @@ std::unique_ptr<Context::State> Context::State::create(std::vector<Channel> chan
       worker.adopt(*state->actors[actor], actor % device_count);
     }
     state->threads.emplace_back([&worker] { worker.run(); });
+  }
+  for (Group& group : state->wiring.groups) {
+    for (int stream = 0; stream < group.streams(); ++stream)
+      state->streams.emplace_back([&group](const std::stop_token& stop) { group.stream(stop); });
   }
   return state;
 }
@@ -183,7 +191,10 @@ bool Context::stop(Seconds patience) {
   return state_->wiring.exchange.await_end(after(patience), false);
 }
 
-void Context::discard_actors() { std::exchange(state_->actors, {}); }
+void Context::discard_actors() {
+  std::exchange(state_->streams, {});  // They check replies with the actors.
+  std::exchange(state_->actors, {});
+}
 
 bool Context::done() const {
   const auto is_empty = [](const ChannelCounters& each) { return each.filling + each.ready == 0; };

@@ -6,10 +6,16 @@
 
 namespace elf {
 
+int Group::collectors_for(const Channel& channel, const Device& device) {
+  if (!channel.server) return channel.collectors;
+  // Beside those of the streams, one is being filled and one read.
+  return device.streams > 0 ? device.streams + 2 : 0;
+}
+
 Group::Group(const Channel& channel, int channel_index, const Device& device, int device_index,
              Exchange& exchange, EventLoop* timers)
     : channel_(channel), device_(device), exchange_(exchange), timers_(timers) {
-  for (int count = 0; count < channel.collectors; ++count) {
+  for (int count = 0; count < collectors_for(channel, device); ++count) {
     free_.push_back(&collectors_.emplace_back(channel, channel_index, device, device_index));
   }
 }
@@ -39,7 +45,8 @@ void Group::commit(const Run& run, bool awaited) {
   const std::scoped_lock lock(mutex_);
   Collector& collector = *run.collector;
   if (awaited) collector.awaited_runs.push_back(run);
-  if (--collector.busy_runs == 0 && &collector != open_) publish(collector);
+  if (--collector.busy_runs > 0) return;
+  &collector != open_ ? publish(collector) : has_rows_.notify_one();
 }
 
 void Group::flush() {
@@ -60,6 +67,27 @@ void Group::serve(Collector& collector) {
   const std::scoped_lock lock(mutex_);
   count(collector);
   counters_.busy += Clock::now() - start;
+}
+
+void Group::stream(const std::stop_token& stop) {
+  const auto has_batch = [this] {
+    if (for_streams_.empty()) close();
+    return !for_streams_.empty();
+  };
+  try {
+    std::unique_lock lock(mutex_);
+    while (has_rows_.wait(lock, stop, has_batch) && !exchange_.stopped()) {
+      Collector& collector = *for_streams_.front();
+      for_streams_.pop_front();
+      lock.unlock();
+      lend(collector);
+      channel_.server(collector);
+      reply(collector);
+      lock.lock();
+    }
+  } catch (...) {
+    exchange_.stop(std::current_exception());
+  }
 }
 
 void Group::lend(Collector& collector) {
@@ -117,7 +145,9 @@ void Group::close() {
 
 void Group::publish(Collector& collector) {
   collector.published = true;
-  exchange_.publish(collector);
+  if (streams() == 0) return exchange_.publish(collector);
+  for_streams_.push_back(&collector);
+  has_rows_.notify_one();
 }
 
 void Group::recycle(Collector& collector) {

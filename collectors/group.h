@@ -1,8 +1,10 @@
 #pragma once
 
+#include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 
 #include "collectors/exchange.h"
 
@@ -20,6 +22,8 @@ class Group {
   Group(const Channel& channel, int channel_index, const Device& device, int device_index,
         Exchange& exchange, EventLoop* timers);
 
+  static int collectors_for(const Channel& channel, const Device& device);
+
   bool has_replies() const { return !channel_.replies.empty(); }
 
   // Up to `wanted` rows. With no batch free, returns nothing and wakes the workers when one is.
@@ -32,6 +36,11 @@ class Group {
 
   // Runs the server on a batch that a worker owns.
   void serve(Collector& collector);
+  // How many threads run the server instead, each by a call of `stream`.
+  int streams() const { return channel_.server ? device_.streams : 0; }
+  // An idle stream takes the open batch, however few its rows. So the device never waits while
+  // there is work, and batches grow while it is busy. An error stops the exchange.
+  void stream(const std::stop_token& stop);
 
   void lend(Collector& collector);
   void reply(Collector& collector);
@@ -56,6 +65,8 @@ class Group {
   std::mutex mutex_;
   std::vector<Collector*> free_;
   Collector* open_ = nullptr;  // Never empty, never full.
+  std::deque<Collector*> for_streams_;
+  std::condition_variable_any has_rows_;
   Clock::time_point deadline_;
   bool timer_armed_ = false;
   bool starved_ = false;

@@ -23,7 +23,12 @@ Worker::Worker(Wiring& wiring, int index)
     for (int channel = 0; channel < std::ssize(wiring.channels); ++channel) {
       Queue& queue = lanes_[device].queues.emplace_back();
       const Channel& spec = wiring.channels[channel];
-      if (spec.server) queue.owned.emplace(spec, channel, wiring.devices[device], device);
+      const bool streams = wiring.group(channel, device).streams() > 0;
+      if (spec.server && !streams)
+        queue.owned.emplace(spec, channel, wiring.devices[device], device);
+      // Short runs keep a device busy while this worker's other actors take their turns.
+      constexpr int kRunForStreams = 64;
+      queue.rows_to_send = streams ? std::min(spec.batch_size, kRunForStreams) : spec.batch_size;
     }
   }
 }
@@ -77,7 +82,7 @@ void Worker::advance_actors(int device) {
       *task = {task->actor, request, 0, request.rows};
       lane.queues[request.channel].tasks.push_back(task);
       lane.queues[request.channel].rows += request.rows;
-      send(request.channel, device, wiring_.channels[request.channel].batch_size);
+      send(request.channel, device, lane.queues[request.channel].rows_to_send);
     }
   }
   turn_.clear();

@@ -35,7 +35,8 @@ class Worker {
   struct Queue {
     std::deque<Task*> tasks;
     std::int64_t rows = 0;           // That they have yet to write.
-    std::optional<Collector> owned;  // This worker's batch, if the channel has a server.
+    int rows_to_send = 0;            // Fewer wait until every actor has had its turn.
+    std::optional<Collector> owned;  // This worker's batch, if it runs the channel's server.
   };
 
   // The actors bound to one device.

@@ -84,7 +84,8 @@ struct GameModel::Fitted {
 GameModel::GameModel(GameType type, std::shared_ptr<const Model> model)
     : type_(std::move(type)),
       fitted_(std::make_shared<Fitted>(type_, std::move(model))),
-      state_shape_(fitted_->state) {}
+      state_shape_(fitted_->state),
+      devices_(fitted_->model->placement().devices()) {}
 
 void GameModel::set(std::shared_ptr<const Model> model) {
   auto fitted = std::make_shared<const Fitted>(type_, std::move(model));
@@ -107,7 +108,7 @@ void GameModel::run(const Batch& batch, const Outputs& outputs) const {
   for (std::size_t role = 0; role < fitted->outputs.size(); ++role) {
     results[fitted->outputs[role]] = {targets[role], DType::kFloat32, batch.rows};
   }
-  fitted->model->run(inputs, results, batch.rows);
+  fitted->model->run(inputs, results, batch.rows, nullptr, batch.device);
 }
 
 }  // namespace elf

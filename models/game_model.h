@@ -29,6 +29,7 @@ class GameModel {
   void set(std::shared_ptr<const Model> model);
 
   const GameType& type() const { return type_; }
+  const std::vector<Device>& devices() const { return devices_; }  // Those of the first model.
   // The row shape of the state, which `set` cannot change.
   const std::optional<Shape>& state_shape() const { return state_shape_; }
 
@@ -42,6 +43,7 @@ class GameModel {
   mutable std::mutex mutex_;
   std::shared_ptr<const Fitted> fitted_;
   std::optional<Shape> state_shape_;
+  std::vector<Device> devices_;
 };
 
 }  // namespace elf

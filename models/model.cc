@@ -38,7 +38,8 @@ std::map<std::string, std::string> weights_by_block(const Graph& graph) {
 
 }  // namespace
 
-Model::Model(ModelFile file, const LoadOptions& options) : file_(std::move(file)) {
+Model::Model(ModelFile file, const LoadOptions& options)
+    : file_(std::move(file)), placement_(options.placement), lanes_(gpu::make_lane_pool()) {
   const Clock::time_point start = Clock::now();
   file_.settings.validate();
   graph_ = std::make_shared<Graph>(Graph::parse(file_.graph));
@@ -48,13 +49,16 @@ Model::Model(ModelFile file, const LoadOptions& options) : file_(std::move(file)
   build({});
   if (options.check) check(references);
   if (!options.dump.empty()) build(options);
+  if (options.check) require_gpus_to_agree(*program_, placement_);
   compile_seconds_ = Seconds(Clock::now() - start).count();
   if (options.strict) require_all_compiled(report());
 }
 
 void Model::build(const LoadOptions& options) {
-  program_ = std::make_shared<Program>(*graph_, file_.weights, file_.settings, disagreements_,
-                                       options.dump.empty() ? Dump() : Dump(options.dump));
+  auto program = std::make_shared<Program>(*graph_, file_.weights, file_.settings, disagreements_,
+                                           options.dump.empty() ? Dump() : Dump(options.dump));
+  program->place(placement_, file_.settings, lanes_);
+  program_ = std::move(program);
 }
 
 void Model::check(const Weights& references) {
@@ -114,19 +118,21 @@ std::shared_ptr<Model> Model::with_weights(const Weights& weights) const {
 }
 
 std::vector<Tensor> Model::run(std::span<const Tensor> inputs, ThreadPool* pool) const {
-  return program_->run(inputs, batch_of(graph_->input_values(), inputs), pool);
+  return program_->run(inputs, batch_of(graph_->input_values(), inputs), pool, 0);
 }
 
 bool Model::runs_in_place() const { return program_->whole() != nullptr; }
 
 void Model::run(std::span<const Rows> inputs, std::span<const Rows> outputs, std::int64_t rows,
-                ThreadPool* pool) const {
+                ThreadPool* pool, int device) const {
+  device %= static_cast<int>(placement_.gpus.size());
   const std::span values = graph_->input_values();
   const bool readable =
       std::ranges::equal(values, inputs, [](const Value& value, const Rows& given) {
         return value.dtype == given.dtype || value.dtype == DType::kFloat32;
       });
-  if (runs_in_place() && readable) return program_->whole()->run(inputs, outputs, rows, pool);
+  if (runs_in_place() && readable)
+    return program_->whole()->on(device).run(inputs, outputs, rows, pool);
 
   require(inputs.size() == values.size() && outputs.size() == graph_->outputs.size(),
           "the model has {} input(s) and {} output(s)", values.size(), graph_->outputs.size());
@@ -144,7 +150,7 @@ void Model::run(std::span<const Rows> inputs, std::span<const Rows> outputs, std
     tensors.push_back(
         value.dtype == input.dtype ? tensor : tensor.converted(value.dtype.value_or(input.dtype)));
   }
-  const std::vector<Tensor> results = program_->run(tensors, rows, pool);
+  const std::vector<Tensor> results = program_->run(tensors, rows, pool, device);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     if (outputs[index].data == nullptr) continue;
     const Value& value = graph_->values[graph_->outputs[index].value];

@@ -23,7 +23,8 @@ void ModelEvaluator::evaluate(Batch& batch) const {
   model_.run(batch, {batch.replies.data<float>(kPolicy), batch.replies.data<float>(kValue)});
 }
 
-Agent make_agent(const GameType& type, const std::string& player, const SearchOptions& search) {
+Agent make_agent(const GameType& type, const std::string& player, const SearchOptions& search,
+                 const Placement& placement) {
   const std::string word = lower_case(player);
   if (word.starts_with("gtp:")) {
     go::require_go(type, "A GTP engine");
@@ -37,7 +38,7 @@ Agent make_agent(const GameType& type, const std::string& player, const SearchOp
   if (word == "uniform") return Agent::uniform(search);
   require(std::filesystem::exists(player),
           "'{}' is no model file, nor one of {}, rollout and uniform", player, comma_list(scripts));
-  const std::shared_ptr<const Model> model = Model::load(player);
+  const std::shared_ptr<const Model> model = Model::load(player, {.placement = placement});
   try {
     return Agent::network(std::make_shared<ModelEvaluator>(type, model), search);
   } catch (const Error& error) {

@@ -19,6 +19,7 @@ class ModelEvaluator final : public Evaluator {
   void set_model(std::shared_ptr<const Model> model);
 
   void evaluate(Batch& batch) const override;
+  std::vector<Device> devices() const override { return model_.devices(); }
   std::uint64_t generation() const override { return generation_; }
 
  private:
@@ -28,6 +29,7 @@ class ModelEvaluator final : public Evaluator {
 
 // `player` is "random", "rollout", "uniform", a script of the game, "gtp:COMMAND" or the path of a
 // model file.
-Agent make_agent(const GameType& type, const std::string& player, const SearchOptions& search);
+Agent make_agent(const GameType& type, const std::string& player, const SearchOptions& search,
+                 const Placement& placement = {});
 
 }  // namespace elf

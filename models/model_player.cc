@@ -56,7 +56,7 @@ class ModelPlayer final : public Player {
 }  // namespace
 
 PlayerFactory make_player(const GameType& type, const std::string& name, int simulations,
-                          bool greedy) {
+                          bool greedy, const Placement& placement) {
   const GameSpec& spec = type.spec();
   const std::string word = lower_case(name);
   std::vector<std::string> scripts = spec.scripts;
@@ -76,7 +76,7 @@ PlayerFactory make_player(const GameType& type, const std::string& name, int sim
   require(std::filesystem::exists(name),
           "'{}' is no model file, nor one of {}, rollout and repeat:CHOICE", name,
           comma_list(scripts));
-  const std::shared_ptr<const Model> file = Model::load(name);
+  const std::shared_ptr<const Model> file = Model::load(name, {.placement = placement});
   try {
     return [model = std::make_shared<const GameModel>(type, file), greedy] {
       return std::make_unique<ModelPlayer>(model, greedy);

@@ -8,7 +8,7 @@
 
 namespace elf {
 
-// Answers a channel from a model, on the workers' own threads. It replies with the action, its
+// Answers a channel from a model, as its server. It replies with the action, its
 // `log_prob`, the `value` and, if the model is recurrent, `next_state`.
 class Policy {
  public:

@@ -23,6 +23,12 @@ std::vector<Value> values_at(const Graph& graph, std::span<const int> indices) {
   return values;
 }
 
+std::vector<int64_t> every_size_to(int64_t most) {
+  std::vector<int64_t> sizes(most);
+  std::iota(sizes.begin(), sizes.end(), 1);
+  return sizes;
+}
+
 Tensor allocate(const Value& value, int64_t rows) {
   return Tensor::empty(value.dtype.value_or(DType::kFloat32), value.shape_at(rows));
 }
@@ -57,7 +63,7 @@ Program::Program(Graph graph, Weights weights, const CompileSettings& settings, 
         }
       }
     }
-    whole_ = is_whole ? parts_[0].sharder.get() : nullptr;
+    whole_ = is_whole ? parts_.data() : nullptr;
   }
   prepare_fallback();
 }
@@ -97,11 +103,8 @@ void Program::compile(Part& part, const Lowered& lowered, const CompileSettings&
   const Plan& plan = *part.plan;
   dump.routine(folder + "5-program", plan.routine(), &plan.memory());
 
-  std::vector<int64_t> sizes = settings.batch_sizes;
-  if (sizes.empty()) {
-    sizes.resize(plan.group());
-    std::iota(sizes.begin(), sizes.end(), 1);
-  }
+  const std::vector<int64_t> sizes =
+      settings.batch_sizes.empty() ? every_size_to(plan.group()) : settings.batch_sizes;
   constexpr int64_t kWorkWorthAThread = 1 << 21;
   part.sharder =
       std::make_unique<Sharder>(inputs, outputs, sizes, std::bind_front(&Plan::run, &plan),
@@ -112,31 +115,51 @@ void Program::compile(Part& part, const Lowered& lowered, const CompileSettings&
   part.compile_seconds = Seconds(Clock::now() - start).count();
 }
 
+void Program::place(const Placement& placement, const CompileSettings& settings,
+                    const std::shared_ptr<gpu::LanePool>& lanes) {
+  for (Part& part : parts_) {
+    if (!part.plan) continue;
+    const std::vector<Value> inputs = values_at(graph_, part.segment.inputs);
+    const std::vector<Value> outputs = values_at(graph_, part.segment.outputs);
+    for (const gpu::Gpu* gpu : placement.gpus) {
+      std::unique_ptr<Sharder>& copy = part.copies.emplace_back();
+      if (gpu == nullptr) continue;
+      const auto plan = std::make_shared<gpu::GpuPlan>(
+          *gpu, placement.precision, part.plan->routine(), inputs, outputs, settings.batch_sizes,
+          lanes, &part - parts_.data());
+      // It pads a short shard itself, at no cost.
+      const int64_t most = plan->sizes().back();
+      copy = std::make_unique<Sharder>(inputs, outputs, every_size_to(most),
+                                       std::bind_front(&gpu::GpuPlan::run, plan), most);
+    }
+  }
+}
+
 void Program::prepare_fallback() {
   std::vector<int> operations;
   std::vector<int> kept = graph_.output_values();
-  for (const auto& [segment, plan, sharder, seconds] : parts_) {
-    const std::vector<int>& more = plan ? segment.inputs : segment.operations;
-    std::ranges::copy(more, std::back_inserter(plan ? kept : operations));
+  for (const Part& part : parts_) {
+    const std::vector<int>& more = part.plan ? part.segment.inputs : part.segment.operations;
+    std::ranges::copy(more, std::back_inserter(part.plan ? kept : operations));
   }
   if (!operations.empty()) interpreter_ = Interpreter::create(graph_, weights_, operations, kept);
 }
 
 std::vector<Tensor> Program::run_part(const Part& part, std::span<const Tensor> inputs,
-                                      int64_t rows, ThreadPool* pool) const {
+                                      int64_t rows, ThreadPool* pool, int device) const {
   std::vector<Tensor> outputs;
   std::vector<Rows> views;
   for (const Tensor& input : inputs) views.push_back(Rows::of(input, rows));
   for (const int value : part.segment.outputs) {
     views.push_back(Rows::of(outputs.emplace_back(allocate(graph_.values[value], rows)), rows));
   }
-  part.sharder->run(std::span(views).first(inputs.size()), std::span(views).subspan(inputs.size()),
-                    rows, pool);
+  part.on(device).run(std::span(views).first(inputs.size()),
+                      std::span(views).subspan(inputs.size()), rows, pool);
   return outputs;
 }
 
 std::vector<Tensor> Program::run(std::span<const Tensor> inputs, int64_t rows, ThreadPool* pool,
-                                 std::span<double> seconds) const {
+                                 int device, std::span<double> seconds) const {
   std::vector<Tensor> outputs;
   const auto is_batched = [this](const Graph::End& end) {
     return graph_.values[end.value].is_batched();
@@ -166,7 +189,7 @@ std::vector<Tensor> Program::run(std::span<const Tensor> inputs, int64_t rows, T
       given.reserve(segment.inputs.size());
       for (const int value : segment.inputs)
         given.push_back(fetch(value, Interpreter::Order::kAny));
-      const std::vector<Tensor> results = run_part(parts_[index], given, rows, pool);
+      const std::vector<Tensor> results = run_part(parts_[index], given, rows, pool, device);
       for (std::size_t n = 0; n < results.size(); ++n) define(segment.outputs[n], results[n]);
     } else {
       frame->run(segment.operations);

@@ -3,7 +3,9 @@
 #include <memory>
 
 #include "models/compiler/dump.h"
+#include "models/gpu/gpu_plan.h"
 #include "models/interpreter.h"
+#include "models/placement.h"
 #include "models/sharder.h"
 
 namespace elf {
@@ -12,10 +14,18 @@ namespace elf {
 // LibTorch always gets the whole batch, since there the rows may influence each other.
 class Program {
  public:
+  // In place of an index among the devices: the CPU, which every program can run on.
+  static constexpr int kHost = -1;
+
   struct Part {
+    const Sharder& on(int device) const {
+      return device != kHost && copies[device] ? *copies[device] : *sharder;
+    }
+
     Segment segment;
     std::unique_ptr<Plan> plan{};  // Both are null if it is left to LibTorch.
     std::unique_ptr<Sharder> sharder{};
+    std::vector<std::unique_ptr<Sharder>> copies{};  // By device, and null for a CPU.
     double compile_seconds = 0;
   };
 
@@ -25,15 +35,19 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program() = default;
 
+  // Copies the compiled segments to the GPUs. What is left to LibTorch stays on the CPU.
+  void place(const Placement& placement, const CompileSettings& settings,
+             const std::shared_ptr<gpu::LanePool>& lanes);
+
   // The inputs have been checked. Each part's time is added to `seconds`, unless that is empty.
   std::vector<Tensor> run(std::span<const Tensor> inputs, std::int64_t rows, ThreadPool* pool,
-                          std::span<double> seconds = {}) const;
+                          int device = kHost, std::span<double> seconds = {}) const;
   // The outputs of a compiled part, given its inputs.
   std::vector<Tensor> run_part(const Part& part, std::span<const Tensor> inputs, std::int64_t rows,
-                               ThreadPool* pool) const;
+                               ThreadPool* pool, int device = kHost) const;
 
-  // If one plan does all the work: its sharder, which takes the graph's inputs and outputs.
-  const Sharder* whole() const { return whole_; }
+  // The part that does all the work, if any. It takes the graph's inputs and outputs.
+  const Part* whole() const { return whole_; }
   const std::vector<Part>& parts() const { return parts_; }
   // With the constants folded.
   const Graph& graph() const { return graph_; }
@@ -49,7 +63,7 @@ class Program {
   Weights weights_;
   std::vector<Part> parts_;
   std::unique_ptr<Interpreter> interpreter_;  // Null if everything is compiled.
-  const Sharder* whole_ = nullptr;
+  const Part* whole_ = nullptr;
 };
 
 }  // namespace elf

@@ -35,11 +35,11 @@ std::vector<double> time_parts(const Program& program, std::int64_t rows) {
   }
   require_memory("a batch of that size", elements * static_cast<double>(rows) * sizeof(double));
   const std::vector<Tensor> inputs = probe_inputs(program.graph(), rows);
-  program.run(inputs, rows, nullptr);
+  program.run(inputs, rows, nullptr, 0);
   std::vector<double> seconds(program.parts().size());
   int runs = 0;
   for (const auto start = Clock::now(); runs == 0 || Clock::now() - start < Seconds(0.1); ++runs) {
-    program.run(inputs, rows, nullptr, seconds);
+    program.run(inputs, rows, nullptr, 0, seconds);
   }
   for (double& total : seconds) total /= runs;
   return seconds;

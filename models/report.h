@@ -39,7 +39,7 @@ struct Report {
     double compile_seconds = 0;
   };
 
-  // With `rows`, it also times the segments on one thread.
+  // With `rows`, it also times the segments on one thread of the first device.
   static Report of(const Program& program, std::int64_t rows);
 
   double compiled_share() const;

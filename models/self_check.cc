@@ -15,12 +15,12 @@ using Order = Interpreter::Order;
 constexpr std::array<int64_t, 2> kBatches = {2, 3};
 constexpr double kTolerance = 1e-3;
 
-// The largest difference, over the largest magnitude. Infinities and NaN must be alike.
-double distance(const Tensor& actual, const Tensor& exact) {
+// The largest difference, over the largest magnitude or `least`. Infinities and NaN must be alike.
+double distance(const Tensor& actual, const Tensor& exact, double least = kTolerance) {
   if (actual.dtype != exact.dtype || actual.shape != exact.shape || actual.channels_last)
     return INFINITY;
   return visit_dtype(exact.dtype, [&]<class T>(T) {
-    double scale = kTolerance;
+    double scale = least;
     double error = 0;
     for (int64_t n = 0, size = exact.size(); n < size; ++n) {
       const auto a = static_cast<double>(actual.data<T>()[n]);
@@ -131,6 +131,29 @@ bool reproduces(const Program& program, const Weights& references) {
     }
   }
   return true;
+}
+
+void require_gpus_to_agree(const Program& program, const Placement& placement) {
+  if (!placement.has_gpu()) return;
+  const int64_t rows = kBatches.back();
+  const std::vector<Tensor> inputs = probe_inputs(program.graph(), rows);
+  std::vector<Tensor> exact;
+  try {
+    exact = program.run(inputs, rows, nullptr);
+  } catch (const Error&) {
+    return;  // It does not take random inputs.
+  }
+  constexpr std::array kByPrecision = {kTolerance, 0.05, 0.25};
+  const double tolerance = kByPrecision.at(static_cast<std::size_t>(placement.precision));
+  for (int device = 0; device < std::ssize(placement.gpus); ++device) {
+    const std::vector<Tensor> outputs = program.run(inputs, rows, nullptr, device);
+    for (std::size_t n = 0; n < outputs.size(); ++n) {
+      const double error = distance(outputs[n], exact[n], 1);
+      require(error <= tolerance, "on the GPU, '{}' differs from the CPU's by {:.2g} of its size{}",
+              program.graph().values[program.graph().outputs[n].value].name, error,
+              tolerance > kTolerance ? "; use the precision float32" : "");
+    }
+  }
 }
 
 }  // namespace elf

@@ -18,4 +18,7 @@ Refusals find_disagreements(const Program& program);
 Weights reference_outputs(const Program& program);
 bool reproduces(const Program& program, const Weights& references);
 
+// Throws if a GPU's outputs differ from the CPU's by more than its precision explains.
+void require_gpus_to_agree(const Program& program, const Placement& placement);
+
 }  // namespace elf

@@ -8,7 +8,7 @@
 
 namespace elf {
 
-// A policy and value network. Every worker calls it, on batches of its own.
+// A policy and value network. Several threads call it, each on a batch of its own.
 class Evaluator {
  public:
   static constexpr int kPolicy = 0;  // Reply key: a logit for each of the game's moves.
@@ -22,6 +22,8 @@ class Evaluator {
 
   // The inputs are the game's observations.
   virtual void evaluate(Batch& batch) const = 0;
+  // A batch names one of these.
+  virtual std::vector<Device> devices() const { return {Device{}}; }
   // Changes whenever the weights do, and retires what was cached under the old ones.
   virtual std::uint64_t generation() const { return 0; }
 };

@@ -105,7 +105,7 @@ class SearchRun::JobActor final : public Actor {
 };
 
 const RunOptions& RunOptions::checked() const {
-  require_range("the batch size", batch_size, 1, 1 << 16);
+  require_range("the batch size", batch_size, 0, 1 << 16);
   require_range("the number of parallel games", parallel_jobs, 0, 1 << 20);
   require_range("the cache's size in megabytes", cache_megabytes, 0, 1 << 20);
   return *this;
@@ -118,6 +118,14 @@ SearchRun::SearchRun(const GameType& type, std::vector<Agent> agents, std::int64
   const int moves = type.spec().mask_size();
   const int threads = resolve_threads(options.checked().threads);
 
+  std::vector<Device> devices = {Device{}};
+  for (const Agent& agent : agents_) {
+    if (agent.evaluator) devices = agent.evaluator->devices();
+  }
+  int streams = 0;
+  for (const Device& device : devices) streams += device.streams;
+  const int batch_size = options.batch_size > 0 ? options.batch_size : streams > 0 ? 1024 : 64;
+
   std::vector<Channel> channels;
   bool batched = false;
   bool has_engine = false;
@@ -127,7 +135,7 @@ SearchRun::SearchRun(const GameType& type, std::vector<Agent> agents, std::int64
     has_engine = has_engine || agent.kind == Agent::Kind::kEngine;
     caches_.emplace_back(has_network ? options.cache_bytes() : 0, moves);
     channels.push_back({.name = "leaves",
-                        .batch_size = has_network ? options.batch_size : 1,
+                        .batch_size = has_network ? batch_size : 1,
                         .inputs = type.spec().observations,
                         .replies = Evaluator::replies(type.spec()),
                         .server = [&agent](Batch& batch) { agent.evaluator->evaluate(batch); }});
@@ -140,12 +148,15 @@ SearchRun::SearchRun(const GameType& type, std::vector<Agent> agents, std::int64
   if (parallel == 0) {
     constexpr std::int64_t kNodesInAllTrees = 1 << 26;
     const std::int64_t trees_that_fit = kNodesInAllTrees / (std::int64_t{simulations + 1} * moves);
-    parallel = std::clamp<std::int64_t>(trees_that_fit, threads,
-                                        std::int64_t{threads} * (batched ? options.batch_size : 1));
+    // The workers fill one more batch for each device while its streams are busy.
+    const std::int64_t batches = streams > 0 ? streams + std::ssize(devices) : threads;
+    parallel = std::max<std::int64_t>(threads,
+                                      batched ? std::min(trees_that_fit, batches * batch_size) : 0);
   }
   std::vector<std::unique_ptr<Actor>> actors(std::min(parallel, jobs));
   for (auto& actor : actors) actor = std::make_unique<JobActor>(*this, type, make_job());
-  context_ = std::make_unique<Context>(std::move(channels), std::move(actors), threads);
+  context_ = std::make_unique<Context>(std::move(channels), std::move(actors), threads,
+                                       std::move(devices));
 }
 
 SearchCounts SearchRun::counts() const {

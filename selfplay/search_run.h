@@ -31,9 +31,9 @@ class Job {
 
 // How searches are spread over the machine. None of it changes their results.
 struct RunOptions {
-  int threads = 0;  // 0 means every available CPU.
-  int batch_size = 64;
-  int parallel_jobs = 0;  // 0 means one batch for each thread, or fewer if the trees are huge.
+  int threads = 0;        // 0 means every available CPU.
+  int batch_size = 0;     // 0 means what suits the device.
+  int parallel_jobs = 0;  // 0 means enough to fill every batch, or fewer if the trees are huge.
   int cache_megabytes = 32;
 
   const RunOptions& checked() const;

@@ -13,10 +13,16 @@ SharedSearch::SharedSearch(const GameType& type, Agent agent, const RunOptions& 
       cache_(agent_.evaluator ? options.checked().cache_bytes() : 0, type.spec().mask_size()),
       search_(type, agent_.search) {
   require(agent_.search.rule == Rule::kPuct, "a search on many threads needs PUCT at the root");
-  const int rows = options.checked().batch_size;
+  const auto devices = agent_.evaluator ? agent_.evaluator->devices() : std::vector<Device>(1);
+  const int usual_rows = devices[0].streams > 0 ? 64 : 8;
+  const int rows = options.checked().batch_size > 0 ? options.batch_size : usual_rows;
   for (int thread = 0; thread < pool_.threads(); ++thread) {
+    const int device = thread % static_cast<int>(devices.size());
+    const Allocator& allocator = devices[device].allocator;
     Desk& desk = desks_.emplace_back(
-        Batch{Table(type.spec().observations, rows), Table(Evaluator::replies(type.spec()), rows)});
+        Batch{.inputs = Table(type.spec().observations, rows, allocator),
+              .replies = Table(Evaluator::replies(type.spec()), rows, allocator),
+              .device = device});
     desk.keys.resize(rows);
     for (int row = 0; row < rows; ++row) desk.leaves.push_back({type.create_turn_game()});
   }

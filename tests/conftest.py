@@ -1,3 +1,4 @@
+import ctypes
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,31 @@ hypothesis.settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+
+
+SIMULATOR = Path(__file__).parent.parent / "build/release/simulator/libelf_cuda.so"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+
+
+@pytest.fixture(scope="session")
+def simulator():
+    """Makes cuda:0 and cuda:1 simulated GPUs, which run the CUDA kernels on the CPU."""
+    if torch.cuda.is_available():
+        pytest.skip("a process has either real GPUs or simulated ones")
+    return ctypes.CDLL(SIMULATOR)
+
+
+@pytest.fixture(scope="module", params=["simulated", pytest.param("cuda", marks=pytest.mark.cuda)])
+def gpu(request):
+    """Provides the device "cuda", and is the torch device for its tensors."""
+    if request.param == "cuda":
+        return "cuda"
+    request.getfixturevalue("simulator")
+    return "cpu"
 
 
 class Program:

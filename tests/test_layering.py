@@ -7,7 +7,7 @@ LAYERS = ["elf_core", "games", "collectors", "selfplay", "kernels", "models", "c
 
 def includes(folder):
     for path in (ROOT / folder).rglob("*"):
-        if path.suffix in (".h", ".cc"):
+        if path.suffix in (".h", ".cc", ".cu", ".cuh"):
             for header in re.findall(r'^#include [<"]([^>"]+)', path.read_text(), re.MULTILINE):
                 yield path.relative_to(ROOT), header
 

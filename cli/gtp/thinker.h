@@ -13,7 +13,7 @@ namespace elf::cli::gtp {
 struct ThinkerOptions {
   std::uint64_t seed = 0;
   SearchOptions search{.rule = Rule::kPuct};
-  RunOptions run{.batch_size = 8};
+  RunOptions run{};
 };
 
 // Chooses moves on a board of one size, and keeps its tree for as long as the game follows it.

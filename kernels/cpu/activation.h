@@ -24,7 +24,8 @@ struct Activation {
     kSqrt,
   };
 
-  explicit operator bool() const { return kind != Kind::kNone; }
+  constexpr explicit operator bool() const { return kind != Kind::kNone; }
+  bool operator==(const Activation&) const = default;
   bool has_gradient() const { return kind <= Kind::kGelu; }
 
   Kind kind = Kind::kNone;

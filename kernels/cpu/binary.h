@@ -11,6 +11,7 @@ namespace elf::cpu {
 struct Binary {
   // kFill is `fill` where b is not 0, and otherwise a.
   enum class Kind : std::uint8_t { kAdd, kSubtract, kMultiply, kDivide, kMax, kMin, kFill };
+  bool operator==(const Binary&) const = default;
 
   Kind kind;
   float fill = 0;

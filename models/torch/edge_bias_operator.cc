@@ -2,7 +2,11 @@
 // of its spatial axes, and row k - 1 of `gain` and `bias`, [classes, C], serves class k. Class 0
 // passes through.
 
+#include <ATen/ops/addcmul.h>
+#include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/zeros_like.h>
 #include <torch/csrc/autograd/custom_function.h>
 
@@ -19,8 +23,6 @@ using torch::autograd::variable_list;
 constexpr int64_t kBoardGrain = 8;
 
 void check_shapes(const Tensor& x, const Tensor& gain, const Tensor& classes) {
-  check_operand(x, "the input", x);
-  check_operand(gain, "the gain", x);
   check_operand(classes, "the classes", x, at::kInt);
   TORCH_CHECK(gain.dim() == 2, "the gain must be [classes, channels], not ", gain.sym_sizes());
   TORCH_CHECK(x.dim() >= 2 && x.sym_size(1) == gain.sym_size(1) &&
@@ -39,6 +41,8 @@ std::vector<std::int32_t> checked_classes(const Tensor& classes, int64_t count) 
 
 Tensor edge_bias(const Tensor& x, const Tensor& gain, const Tensor& bias, const Tensor& classes) {
   check_shapes(x, gain, classes);
+  check_operand(x, "the input", x);
+  check_operand(gain, "the gain", x);
   check_operand(bias, "the bias", x);
   TORCH_CHECK(bias.sym_sizes() == gain.sym_sizes(), "the bias must have the shape ",
               gain.sym_sizes(), ", not ", bias.sym_sizes());
@@ -66,6 +70,8 @@ Tensor edge_bias(const Tensor& x, const Tensor& gain, const Tensor& bias, const 
 Tensor parameter_gradients(const Tensor& dy, const Tensor& x, const Tensor& gain,
                            const Tensor& classes) {
   check_shapes(x, gain, classes);
+  check_operand(x, "the input", x);
+  check_operand(gain, "the gain", x);
   check_operand(dy, "the gradient", x);
   TORCH_CHECK(dy.sym_sizes() == x.sym_sizes(), "the gradient and the input differ in shape");
   const int64_t count = fixed_size(gain, 0);
@@ -87,6 +93,29 @@ Tensor parameter_gradients(const Tensor& dy, const Tensor& x, const Tensor& gain
                                          out + start, to, to + (count + 1) * channels);
                                    });
   return sums.slice(1, 1).clone(at::MemoryFormat::Contiguous);
+}
+
+// On a GPU, one of LibTorch's own kernels makes the single pass that this needs.
+Tensor gpu_edge_bias(const Tensor& x, const Tensor& gain, const Tensor& bias,
+                     const Tensor& classes) {
+  check_shapes(x, gain, classes);
+  const auto by_cell = [&](const Tensor& table, float neutral) {
+    const Tensor all = at::cat({table.new_full({1, x.size(1)}, neutral), table});
+    return all.index_select(0, classes.flatten()).t().reshape(x.sizes().slice(1));
+  };
+  Tensor y = at::empty_like(x);
+  return at::addcmul_out(y, by_cell(bias, 0), x, by_cell(gain, 1));
+}
+
+Tensor gpu_parameter_gradients(const Tensor& dy, const Tensor& x, const Tensor& gain,
+                               const Tensor& classes) {
+  check_shapes(x, gain, classes);
+  const Tensor wide = dy.to(at::kFloat);
+  const Tensor by_cell = at::stack({wide.mul(x).sum(0), wide.sum(0)}).reshape({2, x.size(1), -1});
+  // A product, and not a scatter, whose atomic sums would differ from run to run.
+  const Tensor members =
+      at::arange(1, gain.size(0) + 1, classes.options()).unsqueeze(1).eq(classes.flatten());
+  return members.to(at::kFloat).matmul(by_cell.transpose(1, 2)).to(gain.scalar_type());
 }
 
 struct EdgeBias : torch::autograd::Function<EdgeBias> {
@@ -129,6 +158,11 @@ TORCH_LIBRARY_FRAGMENT(elf, library) {
          "edge_bias_gradients(Tensor grad, Tensor input, Tensor gain, Tensor classes) -> Tensor",
          kernel<parameter_gradients>);
   library.def("edge_classes", classes_for);
+}
+
+TORCH_LIBRARY_IMPL(elf, CUDA, library) {
+  library.impl("edge_bias", kernel<gpu_edge_bias>());
+  library.impl("edge_bias_gradients", kernel<gpu_parameter_gradients>());
 }
 
 }  // namespace elf::ops

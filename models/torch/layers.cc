@@ -90,7 +90,7 @@ Tensor BlockWeights::compact(torch::optim::Optimizer* optimiser) const {
   }
   layout.copy_(smaller);
   functional::replace_data(weight, kept);
-  functional::replace_data(gates, torch::ones({kept.size(0)}));
+  functional::replace_data(gates, kept.new_ones({kept.size(0)}));
   if (new_gain) gain.detach().copy_(*new_gain);
   return places;
 }

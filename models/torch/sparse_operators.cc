@@ -3,7 +3,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "kernels/cpu/block_weights.h"
-#include "models/torch/sparse_product.h"
+#include "models/torch/gpu_product.h"
 
 namespace elf::ops {
 namespace {
@@ -12,21 +12,24 @@ using at::IntArrayRef;
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
+template <class Product>
 Tensor linear(const Tensor& x, const Tensor& weight, const OptionalTensor& bias, const Tensor& grid,
               const OptionalTensor& gates) {
-  return SparseProduct(x, weight, grid, gates, nullptr).forward(bias);
+  return Product(x, weight, grid, gates, nullptr).forward(bias);
 }
 
+template <class Product>
 Tensor convolve(const Tensor& x, const Tensor& weight, const OptionalTensor& bias,
                 const Tensor& grid, const OptionalTensor& gates, IntArrayRef stride,
                 IntArrayRef padding, IntArrayRef dilation, bool transposed,
                 IntArrayRef output_padding, IntArrayRef output_size) {
   const Geometry::Settings settings{stride.vec(), padding.vec(),        dilation.vec(),
                                     transposed,   output_padding.vec(), output_size.vec()};
-  return SparseProduct(x, weight, grid, gates, &settings).forward(bias);
+  return Product(x, weight, grid, gates, &settings).forward(bias);
 }
 
 // For both, since the weight's shape tells them apart.
+template <class Product>
 std::tuple<Tensor, Tensor> gradients(const Tensor& dy, const Tensor& x, const Tensor& weight,
                                      const Tensor& grid, const OptionalTensor& gates,
                                      IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation,
@@ -34,15 +37,17 @@ std::tuple<Tensor, Tensor> gradients(const Tensor& dy, const Tensor& x, const Te
                                      IntArrayRef output_size, bool of_input, bool of_weight) {
   const Geometry::Settings settings{stride.vec(), padding.vec(),        dilation.vec(),
                                     transposed,   output_padding.vec(), output_size.vec()};
-  return SparseProduct(x, weight, grid, gates, weight.dim() > 3 ? &settings : nullptr)
+  return Product(x, weight, grid, gates, weight.dim() > 3 ? &settings : nullptr)
       .gradients(dy, of_input, of_weight);
 }
 
 Tensor call(const Tensor& x, const Tensor& weight, const OptionalTensor& bias, const Tensor& grid,
             const OptionalTensor& gates, const Geometry::Settings* s) {
-  if (s == nullptr) return dispatch<linear>("elf::sparse_linear", x, weight, bias, grid, gates);
-  return dispatch<convolve>("elf::sparse_conv", x, weight, bias, grid, gates, s->stride, s->padding,
-                            s->dilation, s->transposed, s->output_padding, s->output_size);
+  if (s == nullptr)
+    return dispatch<linear<SparseProduct>>("elf::sparse_linear", x, weight, bias, grid, gates);
+  return dispatch<convolve<SparseProduct>>("elf::sparse_conv", x, weight, bias, grid, gates,
+                                           s->stride, s->padding, s->dilation, s->transposed,
+                                           s->output_padding, s->output_size);
 }
 
 struct SparseFunction : torch::autograd::Function<SparseFunction> {
@@ -71,7 +76,7 @@ struct SparseFunction : torch::autograd::Function<SparseFunction> {
     }
     const bool of_input = context->needs_input_grad(0);
     const bool of_weight = context->needs_input_grad(1);
-    const auto [dx, dw] = dispatch<gradients>(
+    const auto [dx, dw] = dispatch<gradients<SparseProduct>>(
         "elf::sparse_gradients", dy, saved[0], saved[1], saved[2],
         saved[3].defined() ? OptionalTensor(saved[3]) : std::nullopt, s.stride, s.padding,
         s.dilation, s.transposed, s.output_padding, s.output_size, of_input, of_weight);
@@ -83,7 +88,7 @@ struct SparseFunction : torch::autograd::Function<SparseFunction> {
       for (int64_t axis = 0; axis < dy.dim(); ++axis) {
         if (axis != (convolves ? 1 : dy.dim() - 1)) others.push_back(axis);
       }
-      results[2] = others.empty() ? dy : dy.sum(others);
+      results[2] = others.empty() ? dy : dy.sum(others, false, at::kFloat);
     }
     return results;
   }
@@ -115,18 +120,8 @@ Tensor differentiable_conv(const Tensor& x, const Tensor& weight, const Optional
   return differentiate(x, weight, bias, grid, gates, &settings);
 }
 
-void check_normalized(const Tensor& weight, const Tensor& gain, const Tensor& grid) {
-  check_operand(weight, "the weight", weight);
-  check_blocks(weight, grid);
-  check_vector(gain, "the gain", weight, grid.sym_size(1) * weight.sym_size(-1));
-}
-
-int64_t taps_of(const Tensor& weight) {
-  return c10::multiply_integers(weight.sizes().slice(1, weight.dim() - 3));
-}
-
 Tensor normalize(const Tensor& weight, const Tensor& gain, const Tensor& grid) {
-  check_normalized(weight, gain, grid);
+  check_normalized(weight, gain, grid, {});
   Tensor result = at::empty_symint(weight.sym_sizes(), weight.options());
   if (weight.is_meta()) return result;
   cpu::normalize_outputs(Tables::of(weight, grid)->layout, taps_of(weight),
@@ -137,10 +132,7 @@ Tensor normalize(const Tensor& weight, const Tensor& gain, const Tensor& grid) {
 
 std::tuple<Tensor, Tensor> normalize_gradients(const Tensor& incoming, const Tensor& weight,
                                                const Tensor& gain, const Tensor& grid) {
-  check_normalized(weight, gain, grid);
-  check_operand(incoming, "the gradient", weight);
-  TORCH_CHECK(incoming.sym_sizes() == weight.sym_sizes(), "the gradient must have the shape ",
-              weight.sym_sizes(), ", not ", incoming.sym_sizes());
+  check_normalized(weight, gain, grid, incoming);
   const Tensor dweight = at::empty_symint(weight.sym_sizes(), weight.options());
   const Tensor dgain = at::empty_symint(gain.sym_sizes(), gain.options());
   if (weight.is_meta()) return {dweight, dgain};
@@ -150,6 +142,15 @@ std::tuple<Tensor, Tensor> normalize_gradients(const Tensor& incoming, const Ten
                                incoming.contiguous().const_data_ptr<float>(),
                                dweight.data_ptr<float>(), dgain.data_ptr<float>());
   return {dweight, dgain};
+}
+
+Tensor gpu_normalize(const Tensor& weight, const Tensor& gain, const Tensor& grid) {
+  return std::get<0>(normalize_on_gpu(weight, gain, grid, {}));
+}
+
+std::tuple<Tensor, Tensor> gpu_normalize_gradients(const Tensor& incoming, const Tensor& weight,
+                                                   const Tensor& gain, const Tensor& grid) {
+  return normalize_on_gpu(weight, gain, grid, incoming);
 }
 
 struct NormalizeFunction : torch::autograd::Function<NormalizeFunction> {
@@ -179,20 +180,28 @@ TORCH_LIBRARY_FRAGMENT(elf, library) {
   const std::string settings =
       "Tensor? gates, int[] stride, int[] padding, int[] dilation, bool transposed, "
       "int[] output_padding, int[] output_size";
-  define(library, "sparse_linear(" + operands + "Tensor? gates=None) -> Tensor", kernel<linear>,
-         kernel<differentiable_linear>());
-  define(library, "sparse_conv(" + operands + settings + ") -> Tensor", kernel<convolve>,
-         kernel<differentiable_conv>());
+  define(library, "sparse_linear(" + operands + "Tensor? gates=None) -> Tensor",
+         kernel<linear<SparseProduct>>, kernel<differentiable_linear>());
+  define(library, "sparse_conv(" + operands + settings + ") -> Tensor",
+         kernel<convolve<SparseProduct>>, kernel<differentiable_conv>());
   define(library,
          "sparse_gradients(Tensor grad, Tensor input, Tensor weight, Tensor layout, " + settings +
              ", bool of_input, bool of_weight) -> (Tensor, Tensor)",
-         kernel<gradients>);
+         kernel<gradients<SparseProduct>>);
   define(library, "l2_normalize(Tensor weight, Tensor gain, Tensor layout) -> Tensor",
          kernel<normalize>, kernel<differentiable_normalize>());
   define(library,
          "l2_normalize_gradients(Tensor grad, Tensor weight, Tensor gain, Tensor layout) -> "
          "(Tensor, Tensor)",
          kernel<normalize_gradients>);
+}
+
+TORCH_LIBRARY_IMPL(elf, CUDA, library) {
+  library.impl("sparse_linear", kernel<linear<GpuProduct>>());
+  library.impl("sparse_conv", kernel<convolve<GpuProduct>>());
+  library.impl("sparse_gradients", kernel<gradients<GpuProduct>>());
+  library.impl("l2_normalize", kernel<gpu_normalize>());
+  library.impl("l2_normalize_gradients", kernel<gpu_normalize_gradients>());
 }
 
 }  // namespace elf::ops

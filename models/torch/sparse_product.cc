@@ -27,10 +27,11 @@ void for_each_part(double work, const Body& body) {
 
 }  // namespace
 
-SparseProduct::SparseProduct(const Tensor& x, const Tensor& weight, const Tensor& grid,
-                             const OptionalTensor& gates, const Geometry::Settings* settings)
+ProductOperands::ProductOperands(const Tensor& x, const Tensor& weight, const Tensor& grid,
+                                 const OptionalTensor& gates, const Geometry::Settings* settings,
+                                 at::ScalarType type)
     : x_(x), weight_(weight.contiguous()), grid_(grid) {
-  check_operand(x, "the input", x);
+  check_operand(x, "the input", x, type);
   check_operand(weight, "the weight", x);
   check_blocks(weight, grid);
   if (gates) check_vector(*gates, "the gates", x, weight.sym_size(0));
@@ -48,17 +49,32 @@ SparseProduct::SparseProduct(const Tensor& x, const Tensor& weight, const Tensor
   }
   if (x.is_meta()) return;
   tables_ = Tables::of(weight, grid);
-  if (!gates) return;
-  gates_ = gates->contiguous();
-  const auto* first = gates_.const_data_ptr<float>();
-  if (cpu::all_ones({first, first + gates_.numel()})) gates_.reset();
+  if (gates) gates_ = gates->contiguous();
 }
 
-std::vector<c10::SymInt> SparseProduct::result_shape() const {
+void ProductOperands::check_bias(const OptionalTensor& bias) const {
+  if (bias) check_vector(*bias, "the bias", x_, grid_.sym_size(1) * weight_.sym_size(-1));
+}
+
+void ProductOperands::check_gradient(const Tensor& dy) const {
+  check_operand(dy, "the gradient", x_, x_.scalar_type());
+  TORCH_CHECK(dy.sym_sizes() == c10::SymIntArrayRef(result_shape()), "the gradient's shape ",
+              dy.sym_sizes(), " does not fit the input's ", x_.sym_sizes());
+}
+
+std::vector<c10::SymInt> ProductOperands::result_shape() const {
   std::vector<c10::SymInt> shape = x_.sym_sizes().vec();
   if (geometry_) std::ranges::copy(geometry_->result_size(), shape.begin() + 2);
   (geometry_ ? shape[1] : shape.back()) = grid_.sym_size(1) * weight_.sym_size(-1);
   return shape;
+}
+
+SparseProduct::SparseProduct(const Tensor& x, const Tensor& weight, const Tensor& grid,
+                             const OptionalTensor& gates, const Geometry::Settings* settings)
+    : ProductOperands(x, weight, grid, gates, settings, at::kFloat) {
+  if (!gates_.defined()) return;
+  const auto* first = gates_.const_data_ptr<float>();
+  if (cpu::all_ones({first, first + gates_.numel()})) gates_.reset();
 }
 
 Tensor SparseProduct::make_result(c10::SymIntArrayRef shape) const {
@@ -103,7 +119,7 @@ void SparseProduct::apply(const Layout& layout, const float* weights, const floa
 }
 
 Tensor SparseProduct::forward(const OptionalTensor& bias) const {
-  if (bias) check_vector(*bias, "the bias", x_, grid_.sym_size(1) * weight_.sym_size(-1));
+  check_bias(bias);
   Tensor y = make_result(result_shape());
   if (x_.is_meta()) return y;
   const Tensor offsets = bias ? bias->contiguous() : Tensor();
@@ -120,9 +136,7 @@ Tensor SparseProduct::forward(const OptionalTensor& bias) const {
 
 std::tuple<Tensor, Tensor> SparseProduct::gradients(const Tensor& dy, bool of_input,
                                                     bool of_weight) const {
-  check_operand(dy, "the gradient", x_);
-  TORCH_CHECK(dy.sym_sizes() == c10::SymIntArrayRef(result_shape()), "the gradient's shape ",
-              dy.sym_sizes(), " does not fit the input's ", x_.sym_sizes());
+  check_gradient(dy);
   const Tensor ready = geometry_ ? channels_last(dy).movedim(-1, 1) : dy.contiguous();
   return {of_input ? input_gradient(ready) : at::empty({0}, x_.options()),
           of_weight ? weight_gradient(ready) : at::empty({0}, x_.options())};

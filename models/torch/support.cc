@@ -36,16 +36,31 @@ void check_vector(const Tensor& tensor, const char* name, const Tensor& input,
 }
 
 void check_blocks(const Tensor& weight, const Tensor& grid) {
-  check_operand(grid, "the layout", weight, at::kBool);
+  check_operand(grid, "the layout", grid.is_cpu() && weight.is_cuda() ? grid : weight, at::kBool);
   TORCH_CHECK(grid.dim() == 2, "the layout must have 2 axes, but its shape is ", grid.sym_sizes());
   TORCH_CHECK(weight.dim() >= 3 && weight.sym_size(-1) == weight.sym_size(-2),
               "the weight must be [blocks, *filter, block, block], not ", weight.sym_sizes());
 }
 
+void check_normalized(const Tensor& weight, const Tensor& gain, const Tensor& grid,
+                      const Tensor& incoming) {
+  check_operand(weight, "the weight", weight);
+  check_blocks(weight, grid);
+  check_vector(gain, "the gain", weight, grid.sym_size(1) * weight.sym_size(-1));
+  if (!incoming.defined()) return;
+  check_operand(incoming, "the gradient", weight);
+  TORCH_CHECK(incoming.sym_sizes() == weight.sym_sizes(), "the gradient must have the shape ",
+              weight.sym_sizes(), ", not ", incoming.sym_sizes());
+}
+
+int64_t taps_of(const Tensor& weight) {
+  return c10::multiply_integers(weight.sizes().slice(1, weight.dim() - 3));
+}
+
 std::shared_ptr<const Tables> Tables::of(const Tensor& weight, const Tensor& grid) {
   // The key is the content, since nothing tells reliably that a tensor has changed.
   static BoundedCache<std::tuple<int64_t, int64_t, std::string>, Tables> cache;
-  const Tensor cells = grid.contiguous();
+  const Tensor cells = grid.cpu().contiguous();
   const void* data = cells.const_data_ptr();
   const auto make = [&] {
     const std::span bytes(static_cast<const std::uint8_t*>(data), cells.nbytes());

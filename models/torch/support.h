@@ -53,7 +53,12 @@ void check_operand(const Tensor& tensor, const char* name, const Tensor& input,
                    at::ScalarType type = at::kFloat);
 void check_vector(const Tensor& tensor, const char* name, const Tensor& input,
                   const c10::SymInt& size);
+// A GPU's weight may have its grid on the CPU.
 void check_blocks(const Tensor& weight, const Tensor& grid);
+// For l2_normalize. The gradient of its result may be undefined.
+void check_normalized(const Tensor& weight, const Tensor& gain, const Tensor& grid,
+                      const Tensor& incoming);
+int64_t taps_of(const Tensor& weight);
 
 // A size that a kernel's tables depend on. A tracer takes it for a constant.
 inline int64_t fixed_size(const Tensor& tensor, int64_t axis) {
@@ -72,7 +77,7 @@ struct Tables {
   std::size_t grid_bytes = 0;
 };
 
-// Uninitialised floats on the device of `like`.
+// Uninitialised, with the dtype and device of `like`.
 Tensor allocate(c10::SymIntArrayRef shape, const Tensor& like);
 
 // Transposes each of the contiguous boards of `from`, a matrix of so many rows, into `to`.

@@ -16,7 +16,7 @@ using std::int64_t;
 // [blocks, 2]: the output block and the input block of each.
 Tensor cells_of(const Tensor& weight, const Tensor& layout) {
   ops::check_blocks(weight, layout);
-  Tensor cells = layout.t().nonzero();
+  Tensor cells = layout.t().nonzero().to(weight.device());
   TORCH_CHECK_VALUE(cells.size(0) == weight.size(0), "the layout has ", cells.size(0),
                     " blocks, but the weight has ", weight.size(0));
   return cells;
@@ -57,7 +57,7 @@ Tensor gather_blocks(const Tensor& dense, const Tensor& layout) {
   TORCH_CHECK_VALUE(fits, "a layout of ", layout.sizes(), " does not cut a weight of ",
                     dense.sizes(), " into square blocks");
   const Tensor grid = dense.unflatten(1, {layout.size(0), -1}).unflatten(0, {layout.size(1), -1});
-  return grid.movedim({1, 3}, {-1, -2}).index({layout.t()}).contiguous();
+  return grid.movedim({1, 3}, {-1, -2}).index({layout.t().to(dense.device())}).contiguous();
 }
 
 void init_uniform(const Tensor& weight, const OptionalTensor& bias, const Tensor& layout) {
@@ -121,7 +121,8 @@ std::tuple<Tensor, Tensor, Tensor, OptionalTensor> compact(const Tensor& weight,
   ops::check_vector(gates, "the gates", weight, cells_of(weight, layout).size(0));
   const at::NoGradGuard no_gradients;
   const Tensor open = gates.ne(0);
-  const Tensor smaller = layout.t().masked_scatter(layout.t(), open).t().contiguous();
+  const Tensor smaller =
+      layout.t().masked_scatter(layout.t(), open.to(layout.device())).t().contiguous();
   const Tensor kept = weight.movedim(0, -1).mul(gates).movedim(-1, 0).index({open}).contiguous();
   OptionalTensor new_gain;
   if (gain) {

@@ -25,8 +25,9 @@ class Session {
 
   Context& context() { return *context_; }
   bool closed() const { return closed_; }
-  py::object wrap(const py::array& array) const {
-    return wrap_.is_none() ? py::object(array) : wrap_(array);
+  // With a device it is an input for that one, and without a reply, which stays in place.
+  py::object wrap(const py::array& array, std::optional<int> device = {}) const {
+    return wrap_.is_none() ? py::object(array) : wrap_(array, device);
   }
 
   // Returns whether the workers have ended.
@@ -121,7 +122,7 @@ class Loan {
     shape.insert(shape.begin(), channel_.history);
     Shape strides = strides_of(tensor.dtype, shape);
     shape[1] = rows_;
-    return session_->wrap(view_of(tensor, std::move(shape), std::move(strides)));
+    return session_->wrap(view_of(tensor, std::move(shape), std::move(strides)), device_);
   }
 
   py::object out(std::string_view name) {
@@ -234,9 +235,9 @@ void bind_context(py::module_& module) {
 
   py::class_<Session, std::shared_ptr<Session>>(module, "Context")
       .def(py::init([](const GameType& type, const std::vector<GameChannel>& channels, int games,
-                       std::uint64_t seed, int episodes, int threads, std::size_t devices,
+                       std::uint64_t seed, int episodes, int threads, const Placement& placement,
                        double stall_seconds, py::object wrap) {
-        const GameRun run{games, seed, episodes, threads, std::vector<Device>(devices)};
+        const GameRun run{games, seed, episodes, threads, placement.devices()};
         return std::make_shared<Session>(type, channels, run, stall_seconds, std::move(wrap));
       }))
       .def("next",

@@ -35,8 +35,11 @@ Tensor input_of(const py::array& array, bool rows_first) {
   return tensor;
 }
 
-// Writes straight into new arrays, which saves a small model a third of its time.
-py::list run_in_place(const Model& model, std::span<const Tensor> inputs, ThreadPool& pool) {
+// Writes straight into new arrays, which saves a small model a third of its time. `allocate` gives
+// one and its address.
+template <class Allocate>
+py::list run_in_place(const Model& model, std::span<const Tensor> inputs, ThreadPool& pool,
+                      int device, const Allocate& allocate) {
   const Graph& graph = model.graph();
   const std::int64_t rows = batch_of(graph.input_values(), inputs);
   std::vector<Rows> views;
@@ -46,13 +49,13 @@ py::list run_in_place(const Model& model, std::span<const Tensor> inputs, Thread
   for (const Graph::End& output : graph.outputs) {
     const Value& value = graph.values[output.value];
     const DType dtype = value.dtype.value_or(DType::kFloat32);
-    py::array array(numpy_dtype(dtype), value.shape_at(rows));
-    views.push_back({array.mutable_data(), dtype, rows});
+    const auto [array, address] = allocate(dtype, value.shape_at(rows));
+    views.push_back({address, dtype, rows});
     results.append(array);
   }
   const py::gil_scoped_release release;
   model.run(std::span(views).first(inputs.size()), std::span(views).subspan(inputs.size()), rows,
-            &pool);
+            &pool, device);
   return results;
 }
 
@@ -65,7 +68,12 @@ py::list run(const Model& model, const std::vector<py::array>& arrays, ThreadPoo
     inputs.push_back(
         input_of(array, index < graph.inputs.size() && graph.values[index].has_rows_first()));
   }
-  if (model.runs_in_place()) return run_in_place(model, inputs, pool);
+  if (model.runs_in_place()) {
+    return run_in_place(model, inputs, pool, 0, [](DType dtype, const Shape& shape) {
+      py::array array(numpy_dtype(dtype), shape);
+      return std::pair(array, array.mutable_data());
+    });
+  }
   std::vector<Tensor> outputs;
   {
     const py::gil_scoped_release release;
@@ -77,6 +85,27 @@ py::list run(const Model& model, const std::vector<py::array>& arrays, ThreadPoo
     results.append(value < std::ssize(arrays) ? arrays[value] : to_numpy(outputs[index]));
   }
   return results;
+}
+
+// On contiguous torch tensors, which may lie on a GPU. `allocate` makes one from a shape and the
+// name of a dtype. Gives nothing if the model needs its inputs in the host's memory.
+std::optional<py::list> run_on_tensors(const Model& model, const std::vector<py::object>& tensors,
+                                       const py::function& allocate, ThreadPool& pool, int device) {
+  if (!model.runs_in_place()) return std::nullopt;
+  const auto address = [](const py::object& tensor) {
+    return PyLong_AsVoidPtr(tensor.attr("data_ptr")().ptr());
+  };
+  std::vector<Tensor> inputs;
+  for (const py::object& tensor : tensors) {
+    const std::string dtype = py::str(tensor.attr("dtype"));
+    inputs.push_back({parse_dtype(dtype.substr(dtype.find('.') + 1)),
+                      tensor.attr("shape").cast<Shape>(),
+                      {std::shared_ptr<void>(), static_cast<std::byte*>(address(tensor))}});
+  }
+  return run_in_place(model, inputs, pool, device, [&](DType dtype, const Shape& shape) {
+    const py::object tensor = allocate(shape, dtype_name(dtype));
+    return std::pair(tensor, address(tensor));
+  });
 }
 
 std::vector<std::string> output_keys(const Model& model) {
@@ -125,9 +154,11 @@ void bind_models(py::module_& module) {
   }));
   using Names = std::vector<std::string>;
   py::class_<CompileSettings>(module, "CompileSettings").def(py::init<Names, Names, int, Shape>());
+  py::class_<Placement>(module, "Placement").def(py::init(&Placement::parse));
   py::class_<LoadOptions>(module, "LoadOptions")
-      .def(py::init([](bool strict, const std::optional<std::filesystem::path>& dump) {
-        return LoadOptions{.strict = strict, .dump = dump.value_or("")};
+      .def(py::init([](bool strict, const std::optional<std::filesystem::path>& dump,
+                       const Placement& placement) {
+        return LoadOptions{.strict = strict, .dump = dump.value_or(""), .placement = placement};
       }));
 
   py::class_<Model, std::shared_ptr<Model>>(module, "Model")
@@ -138,6 +169,7 @@ void bind_models(py::module_& module) {
              return model.with_weights(weights_of(arrays));
            })
       .def("run", run)
+      .def("run_on_tensors", run_on_tensors)
       .def("save", &Model::save)
       .def("report", &Model::report)
       .def_property_readonly("game", [](const Model& model) { return model.file().game; })

@@ -53,13 +53,14 @@ def _with_several_rows(tensor: Tensor, axis: int | None) -> Tensor:
     """A batch of 0 or 1 would be taken for a constant."""
     if not isinstance(tensor, Tensor):
         raise Error(f"each example input must be a tensor, not {type(tensor).__name__}")
+    tensor = tensor.detach().cpu()
     if axis is None:
-        return tensor.detach().clone()
+        return tensor.clone()
     if not -tensor.dim() <= axis < tensor.dim() or tensor.shape[axis] == 0:
         raise Error(
             f"an example input of shape {list(tensor.shape)} has no row on its batch axis, {axis}"
         )
-    return tensor.detach().index_select(axis, torch.arange(3) % tensor.shape[axis])
+    return tensor.index_select(axis, torch.arange(3) % tensor.shape[axis])
 
 
 def _dtype_name(dtype: torch.dtype) -> str:

@@ -145,9 +145,9 @@ class Context:
         seed: int,
         episodes: int,
         threads: int,
-        devices: int,
+        placement: Placement,
         stall_seconds: float,
-        wrap: Callable[[_Array], Any] | None,
+        wrap: Callable[[_Array, int | None], Any] | None,
         /,
     ) -> None: ...
     def next(self, timeout: float | None, /) -> Batch | None: ...
@@ -228,8 +228,11 @@ class CompileSettings:
         /,
     ) -> None: ...
 
+class Placement:
+    def __init__(self, devices: str, precision: str, /) -> None: ...
+
 class LoadOptions:
-    def __init__(self, strict: bool, dump: _Path | None, /) -> None: ...
+    def __init__(self, strict: bool, dump: _Path | None, placement: Placement, /) -> None: ...
 
 class Model:
     game: str
@@ -248,6 +251,14 @@ class Model:
     def load(path: _Path, options: LoadOptions, /) -> Model: ...
     def with_weights(self, weights: Mapping[str, _Array], /) -> Model: ...
     def run(self, inputs: Sequence[_Array], pool: ThreadPool, /) -> list[_Array]: ...
+    def run_on_tensors(
+        self,
+        inputs: Sequence[Any],
+        allocate: Callable[[list[int], str], Any],
+        pool: ThreadPool,
+        device: int,
+        /,
+    ) -> list[Any] | None: ...
     def save(self, path: _Path, /) -> None: ...
     def report(self, rows: int, /) -> Report: ...
 

@@ -1,7 +1,6 @@
 """Many games in the background, whose frames arrive in shared batches."""
 
 import dataclasses
-import importlib
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, Self, TypeVar
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from elf import _native
+from elf._devices import Devices, TorchTensors, device_names
 from elf._games import checked_seed
 from elf._native import Batch, Error, Game
 
@@ -95,6 +95,8 @@ class Context:
 
     Each game plays `episodes` episodes, or without end. `threads` 0 means every available CPU.
     After `stall_seconds` without progress, a RuntimeWarning says what each channel is waiting for.
+    The `devices` are by default those of the channels' model, or the CPU. With a GPU among them,
+    `tensors` is by default "torch", and a batch's inputs lie on its device.
     """
 
     def __init__(
@@ -103,18 +105,20 @@ class Context:
         num_games: int,
         channels: Mapping[str, Channel],
         *,
-        devices: Sequence[str] = ("cpu",),
+        devices: "Devices | None" = None,
         threads: int = 0,
         seed: int = 0,
         episodes: int | None = None,
-        tensors: Literal["numpy", "torch"] = "numpy",
+        tensors: Literal["numpy", "torch"] | None = None,
         stall_seconds: float = 10,
     ) -> None:
         self.game = Game(game)
-        self.devices = [str(device) for device in _listed(devices)]
-        for device in self.devices:
-            if device.lower().partition(":")[0] != "cpu":
-                raise Error(f"device '{device}' is not available (devices: cpu)")
+        models = [channel.model for channel in channels.values() if channel.model is not None]
+        if devices is None:
+            devices = models[0].devices if models else "cpu"
+        self.devices = device_names(devices)
+        placement = _native.Placement(",".join(self.devices), "float32")
+        tensors = tensors or ("torch" if any("cuda" in name for name in self.devices) else "numpy")
         if tensors not in ("numpy", "torch"):
             raise Error(f"tensors must be 'numpy' or 'torch', not {tensors!r}")
         _require_positive(episodes=episodes, stall_seconds=stall_seconds)
@@ -131,9 +135,9 @@ class Context:
             checked_seed(seed),
             episodes or 0,
             threads,
-            len(self.devices),
+            placement,
             stall_seconds,
-            importlib.import_module("torch").from_numpy if tensors == "torch" else None,
+            TorchTensors(self.devices) if tensors == "torch" else None,
         )
         weakref.finalize(self, self._native.close)
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from elf import _native, _structure
+from elf._devices import Devices, device_names
 from elf._native import Error, Report
 
 Path = str | PathLike[str]
@@ -21,8 +22,11 @@ Path = str | PathLike[str]
 class Model:
     """Made by `elf.compile` or `elf.load`. It holds its own copy of the weights."""
 
-    def __init__(self, native: _native.Model, threads: int) -> None:
+    def __init__(
+        self, native: _native.Model, threads: int, devices: Sequence[str] = ("cpu",)
+    ) -> None:
         self.native = native
+        self.devices = tuple(devices)
         self._pool = _native.ThreadPool(threads)
         graph = json.loads(native.graph)
         self._takes, self._returns = graph.get("takes"), graph.get("returns")
@@ -40,10 +44,28 @@ class Model:
     def __call__(self, *inputs: Any) -> Any:
         """Takes tensors or arrays as the module did, and returns tensors without gradients."""
         flat = inputs if self._takes_tensors else _structure.leaves(self._takes, inputs)
+        if flat and getattr(flat[0], "is_cuda", False):
+            return _structure.fill(self._returns, self._run_for_gpu(flat))
         outputs = self.native.run([*map(_array, flat)], self._pool)
         if self._returns == 0:
             return torch.from_numpy(outputs[0])
         return _structure.fill(self._returns, [*map(torch.from_numpy, outputs)])
+
+    def _run_for_gpu(self, inputs: Sequence[Any]) -> list[Tensor]:
+        """The results lie beside the first input, and are complete, so any stream may use them."""
+        device = inputs[0].device
+        if str(device) in self.devices:
+            tensors = [torch.as_tensor(x).contiguous() for x in inputs]
+            torch.cuda.current_stream(device).synchronize()
+
+            def allocate(shape: list[int], dtype: str) -> Tensor:
+                return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+
+            index = self.devices.index(str(device))
+            if outputs := self.native.run_on_tensors(tensors, allocate, self._pool, index):
+                return outputs
+        arrays = self.native.run([*map(_array, inputs)], self._pool)
+        return [torch.from_numpy(array).to(device) for array in arrays]
 
     def run(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         """The quickest call: arrays in and out, with the tuples and dicts flattened."""
@@ -73,6 +95,8 @@ def compile(
     example_inputs: Sequence[Any] | Mapping[str, Any] | Tensor,
     *,
     threads: int = 0,
+    device: Devices = "cpu",
+    precision: str = "float32",
     game: str | _native.Game | None = None,
     batch_axes: Any = 0,
     batch_sizes: Sequence[int] = (),
@@ -94,12 +118,16 @@ def compile(
         raise Error("the module is in training mode; call .eval() before compiling it")
     if isinstance(example_inputs, Tensor | Mapping):
         example_inputs, batch_axes = (example_inputs,), (batch_axes,)
+    devices = device_names(device)
+    options = _native.LoadOptions(strict, dump, _native.Placement(",".join(devices), precision))
+    if any(tensor.is_cuda for tensor in module.state_dict().values()):
+        module = copy.deepcopy(module).cpu()
     graph, weights = export(module, tuple(example_inputs), batch_axes)
     made_for = None if game is None else _native.Game(game)
     names = ([given] if isinstance(given, str) else given for given in (no_fuse, force_fuse))
     settings = _native.CompileSettings(next(names), next(names), minimum_segment_size, batch_sizes)
-    options = _native.LoadOptions(strict, dump)
-    model = Model(_native.Model(graph, _arrays(weights), made_for, settings, options), threads)
+    native = _native.Model(graph, _arrays(weights), made_for, settings, options)
+    model = Model(native, threads, devices)
     if (share := model.report().compiled_share) < 0.5:
         warnings.warn(
             f"only {share:.0%} of the operations are compiled; see .report()", stacklevel=2
@@ -107,9 +135,19 @@ def compile(
     return model
 
 
-def load(path: Path, *, threads: int = 0, strict: bool = False, dump: Path | None = None) -> Model:
+def load(
+    path: Path,
+    *,
+    threads: int = 0,
+    device: Devices = "cpu",
+    precision: str = "float32",
+    strict: bool = False,
+    dump: Path | None = None,
+) -> Model:
     """Reads and compiles a model file."""
-    return Model(_native.Model.load(path, _native.LoadOptions(strict, dump)), threads)
+    devices = device_names(device)
+    options = _native.LoadOptions(strict, dump, _native.Placement(",".join(devices), precision))
+    return Model(_native.Model.load(path, options), threads, devices)
 
 
 def _array(x: Any) -> Any:
@@ -117,7 +155,7 @@ def _array(x: Any) -> Any:
         return x
     if not hasattr(x, "detach"):
         raise Error(f"a model takes tensors or arrays, not {type(x).__name__}")
-    return (x.detach() if x.requires_grad else x).numpy()
+    return x.numpy(force=True) if x.requires_grad or x.is_cuda else x.numpy()
 
 
 def _arrays(tensors: Mapping[str, Tensor]) -> dict[str, NDArray[Any]]:

@@ -168,7 +168,9 @@ def test_a_config_file_as_windows_saves_it(program, tmp_path):
         ("selfplay connect4 --model uniform --games 0", "games must be from 1"),
         ("selfplay connect4 --model uniform --seed -1", "--seed cannot be '-1'"),
         ("selfplay connect4 --model uniform --fast", "--fast"),
-        ("analyze connect4 --model uniform --device cuda", "device 'cuda' is not available"),
+        ("analyze connect4 --model uniform --device cuda:99", "'cuda:99' is not available"),
+        ("analyze connect4 --model uniform --device tpu", "'tpu' is no device"),
+        ("analyze connect4 --model uniform --precision int8", "precision must be one of"),
         ("match connect4 random rollout --threads -2", "threads must be"),
     ],
 )

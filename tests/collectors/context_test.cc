@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 #include <future>
+#include <latch>
 #include <set>
 #include <thread>
 
@@ -109,8 +110,10 @@ TEST_F(ContextTest, NoChoiceOfSizesLosesDoublesOrHangs) {
     const int actors = sizes[rng.below(sizes.size())];
     const int rows = rng.below(12);
     tickets_.clear();
+    std::vector<Device> devices(1 + rng.below(3));
+    for (Device& device : devices) device.streams = rng.below(3);
     Context context(channels, senders(actors, rows, static_cast<int>(channels.size())),
-                    1 + rng.below(5), std::vector<Device>(1 + rng.below(3)));
+                    1 + rng.below(5), devices);
     std::vector<std::jthread> consumers(1 + rng.below(2));
     for (std::jthread& consumer : consumers) consumer = std::jthread([&] { consume(context); });
     consumers.clear();
@@ -151,6 +154,29 @@ TEST_F(ContextTest, EachDeviceHasItsOwnMemoryAndItsOwnActors) {
   }
   // Two collectors a device, each with one input and one reply, allocated once.
   EXPECT_THAT(allocations, testing::Each(4));
+}
+
+TEST_F(ContextTest, GamesFillOneBatchWhileEachStreamRunsAnother) {
+  // Every stream of both devices must be inside the server at once, or none gets past the latch.
+  std::latch all_inside(4);
+  std::atomic<int> calls = 0;
+  Channel served = channel(4);
+  served.server = [&](Batch& batch) {
+    if (calls++ < 4) all_inside.arrive_and_wait();
+    for (int row = 0; row < batch.rows; ++row)
+      EXPECT_EQ(batch.inputs.row(row).get<std::int64_t>()[0] / kRowsPerActor % 2, batch.device);
+    answer(batch);
+  };
+  Context context({served}, senders(32, 10), 1, std::vector<Device>(2, {.streams = 2}));
+  ASSERT_TRUE(context.wait());
+  EXPECT_EQ(answers_, 320);
+}
+
+TEST_F(ContextTest, AnErrorOnAStreamStopsTheContext) {
+  Channel served = channel(4);
+  served.server = [](Batch&) { fail("out of memory"); };
+  Context context({served}, senders(8, 10), 2, {{.streams = 2}});
+  EXPECT_ERROR(context.wait(), "out of memory");
 }
 
 TEST_F(ContextTest, ATimeOutSendsABatchThatBusyWorkersWouldHold) {

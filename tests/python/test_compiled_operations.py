@@ -1,6 +1,7 @@
 """Everything that the compiler has a kernel for, against PyTorch in float64."""
 
 import copy
+import itertools
 
 import pytest
 import torch
@@ -13,15 +14,36 @@ from zoo import ZOO, build
 import elf
 
 
-def check(module, inputs, batch_axes=0):
-    model = elf.compile(shaken(module), inputs(2), batch_axes=batch_axes, strict=True, threads=2)
-    assert model.report().check == "passed"
-    exact = copy.deepcopy(module).double()
-    for rows in (1, 5, 53):
-        given = inputs(rows)
-        wide = tree_map(lambda x: x.double() if x.is_floating_point() else x, given)
-        assert_same(model(*given), exact(*wide))
-    return model
+@pytest.fixture(params=["host", pytest.param("cuda", marks=pytest.mark.cuda)])
+def compiled(request, tmp_path):
+    """Gives a model for each device: a GPU, or the CPU and, if there is none, a simulated GPU."""
+
+    def compiled(module, inputs, batch_axes=0, strict=True, simulate=True):
+        devices = ["cuda" if request.param == "cuda" else "cpu"]
+        if simulate and not torch.cuda.is_available():
+            request.getfixturevalue("simulator")
+            devices.append("cuda")
+        elf.compile(module, inputs, batch_axes=batch_axes).save(path := tmp_path / "model")
+        return [elf.load(path, device=device, strict=strict, threads=2) for device in devices]
+
+    return compiled
+
+
+@pytest.fixture
+def check(compiled):
+    def check(module, inputs, batch_axes=0):
+        models = compiled(shaken(module), inputs(2), batch_axes)
+        exact = copy.deepcopy(module).double()
+        # The simulator is too slow for many rows.
+        for model, sizes in zip(models, [(1, 5, 53), (1, 5)], strict=False):
+            assert model.report().check == "passed"
+            for rows in sizes:
+                given = inputs(rows)
+                wide = tree_map(lambda x: x.double() if x.is_floating_point() else x, given)
+                assert_same(model(*given), exact(*wide))
+        return models
+
+    return check
 
 
 def each(*layers):
@@ -34,7 +56,7 @@ def randn(*shape):
     return lambda rows: (torch.randn(rows, *shape),)
 
 
-def test_activations_also_of_extreme_inputs():
+def test_activations_also_of_extreme_inputs(check):
     module = each(
         *(nn.ReLU(), nn.Tanh(), nn.GELU(), nn.GELU("tanh"), nn.Sigmoid(), nn.SiLU(), nn.Mish()),
         *(nn.Softplus(), nn.Hardswish(), nn.Hardsigmoid(), nn.ELU(0.7), nn.LeakyReLU(0.2)),
@@ -42,14 +64,15 @@ def test_activations_also_of_extreme_inputs():
         Function(lambda _, x: x.clamp(max=80).exp()),
         Function(lambda _, x: x.clamp(min=0).sqrt()),
     )
-    model = check(module, lambda rows: (4 * torch.randn(rows, 3, 11),))
+    models = check(module, lambda rows: (4 * torch.randn(rows, 3, 11),))
     x = torch.tensor([0, 1e-30, -1e-30, 30, -30, 200, -200, 1e30, -1e30, 1, torch.nan]).expand(
         1, 3, 11
     )
-    assert_same(model(x), module(x.double()))
+    for model in models:
+        assert_same(model(x), module(x.double()))
 
 
-def test_arithmetic_with_broadcasting_and_constants():
+def test_arithmetic_with_broadcasting_and_constants(check):
     table, column = torch.randn(5, 1, 3), torch.randn(4, 1)
 
     def function(_, x, y, mask):
@@ -71,7 +94,7 @@ def test_arithmetic_with_broadcasting_and_constants():
     check(Function(function), inputs)
 
 
-def test_views():
+def test_views(check):
     def function(layers, x):
         y = layers["conv"](x)
         return [
@@ -95,7 +118,7 @@ def test_views():
 
 
 @pytest.mark.parametrize("channels", [3, 24])
-def test_convolutions_pooling_and_norms(channels):
+def test_convolutions_pooling_and_norms(check, channels):
     c = channels
     module = each(
         *(nn.Conv2d(c, 20, 3), nn.Conv2d(c, 5, (4, 2), 2, 1), nn.Conv2d(c, 40, 3, padding=2)),
@@ -118,14 +141,14 @@ def test_convolutions_pooling_and_norms(channels):
         nn.Sequential(nn.Unflatten(3, (2, 3)), nn.Conv3d(c, 8, 2, padding=1), nn.AvgPool3d(2)),
         Function(lambda _, x: x.amax((1, 3)) + x.sum(3).mean(1) + x.max(3).values.sum(1)),
     )
-    model = check(module, randn(c, 7, 6))
+    models = check(module, randn(c, 7, 6))
     x = torch.randn(3, c, 7, 6)
-    torch.testing.assert_close(
-        model(x.to(memory_format=torch.channels_last)), model(x), rtol=0, atol=0
-    )
+    for model in models:
+        last = model(x.to(memory_format=torch.channels_last))
+        torch.testing.assert_close(last, model(x), rtol=0, atol=0)
 
 
-def test_sparse_layers_with_gates_normalisation_and_several_boards_a_row():
+def test_sparse_layers_with_gates_normalisation_and_several_boards_a_row(compiled):
     body = nn.Sequential(
         nn.Flatten(0, 1),
         elf.nn.BlockSparseConv2d(24, 40, 3, 2, 1, block=8, density=0.5, normalize=True),
@@ -137,14 +160,16 @@ def test_sparse_layers_with_gates_normalisation_and_several_boards_a_row():
     body[1].prune(0.3)
     body[4].gates[0] = -0.5
     x = torch.randn(4, 2, 24, 7, 7)
-    model = elf.compile(shaken(body), x, strict=True)
-    assert_same(model(x), body(x))
+    models = compiled(shaken(body), x)
+    for model in models:
+        assert_same(model(x), body(x))
     elf.nn.compact(body)
-    model.update(body)
-    assert_same(model(x), body(x))
+    for model in models:
+        model.update(body)
+        assert_same(model(x), body(x))
 
 
-def test_recurrent_cells_and_layers():
+def test_recurrent_cells_and_layers(check):
     def function(layers, x, h):
         return [
             layers["lstm"](x, (h, h * 2)),
@@ -163,7 +188,7 @@ def test_recurrent_cells_and_layers():
     check(module, lambda rows: (torch.randn(3, rows, 5), torch.randn(4, rows, 11)), batch_axes=1)
 
 
-def test_embeddings_and_attention():
+def test_embeddings_and_attention(check):
     def function(layers, tokens, board):
         x = layers["embed"](tokens)
         causal = functional.scaled_dot_product_attention(x, x, x[..., :3], is_causal=True)
@@ -173,19 +198,18 @@ def test_embeddings_and_attention():
     module = Function(
         function, embed=nn.Embedding(9, 24), attend=nn.MultiheadAttention(24, 2, batch_first=True)
     )
-    model = check(module, lambda n: (torch.randint(9, (n, 7)), torch.randint(3, (n, 2, 2)).byte()))
-    for bad in (-1, 9, 2**40):
+    models = check(module, lambda n: (torch.randint(9, (n, 7)), torch.randint(3, (n, 2, 2)).byte()))
+    for model, bad in itertools.product(models, (-1, 9, 2**40)):
         with pytest.raises(elf.Error, match="outside an embedding of 9 rows"):
             model(torch.full((1, 7), bad), torch.zeros(1, 2, 2).byte())
 
 
 @pytest.mark.parametrize("name", [name for name in ZOO if name != "ResNet-18"])
 @torch.no_grad()
-def test_whole_networks_after_saving(name, tmp_path):
+def test_whole_networks_after_saving(name, compiled):
     case = ZOO[name]
     module = build(case)
-    elf.compile(module, case.inputs(2), batch_axes=case.batch_axes).save(tmp_path / "model")
-    model = elf.load(tmp_path / "model", strict="sort" not in name)
+    (model,) = compiled(module, case.inputs(2), case.batch_axes, "sort" not in name, simulate=False)
     for rows in (0, 1, 7, 65):
         inputs = case.inputs(rows)
         assert_same(model(*inputs), module(*inputs))

@@ -302,7 +302,7 @@ def test_affinity_decides_the_number_of_workers():
         (1, actor(1, players=[1]), {}, "players are 0 to 0"),
         (1, actor(1, inputs=["obs"]), {}, "no key 'obs'.*last"),
         (1, actor(1, replies=[]), {}, "no channel gives player 0 its 'action'"),
-        (1, actor(1), {"devices": ["cuda"]}, "'cuda' is not available"),
+        (1, actor(1), {"devices": ["cuda:99"]}, "'cuda:99' is not available"),
         (1, actor(1), {"seed": -1}, "seed"),
     ],
 )

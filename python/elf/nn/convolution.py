@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from elf._operators import operators
 from elf.nn._sizes import Sizes, padding_cells, per_axis
-from elf.nn.sparse import BlockSparseLayer, Sparsity
+from elf.nn.sparse import BlockSparseLayer, Sparsity, autocast
 
 _convolve = operators.sparse_conv.default
 
@@ -62,7 +62,7 @@ class BlockSparseConv(BlockSparseLayer):
         if input.dim() == self.rank + 1:
             return self.forward(input.unsqueeze(0), output_size).squeeze(0)
         output: Tensor = _convolve(
-            input,
+            autocast(input) if input.is_cuda else input,
             self.normalized_weight(),
             self.bias,
             self.layout,

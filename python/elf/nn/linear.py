@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from elf._operators import operators
-from elf.nn.sparse import BlockSparseLayer, Sparsity
+from elf.nn.sparse import BlockSparseLayer, Sparsity, autocast
 
 _product = operators.sparse_linear.default
 
@@ -28,6 +28,8 @@ class BlockSparseLinear(BlockSparseLayer):
         self.out_features = out_features
 
     def forward(self, input: Tensor) -> Tensor:
+        if input.is_cuda:
+            input = autocast(input)
         # Finding them as attributes would take a sixth of a small layer's time.
         layout, gates = self._buffers["layout"], self._buffers["gates"]
         output: Tensor = _product(input, self.normalized_weight(), self.bias, layout, gates)

@@ -12,14 +12,15 @@ class BatchNormReLU(nn.BatchNorm2d):
     """`relu(batch_norm(input) + residual)`, with the state of `torch.nn.BatchNorm2d`.
 
     In training it makes two passes over the activations each way, and is fastest on channels-last
-    input. In evaluation it is made of torch's own operators, which `elf.compile` folds away.
+    input. In evaluation, and on a GPU, it is made of torch's own operators, which `elf.compile`
+    folds away.
     """
 
     def __init__(self, num_features: int, eps: float = 1e-5, momentum: float | None = 0.1) -> None:
         super().__init__(num_features, eps, momentum)
 
     def forward(self, input: Tensor, residual: Tensor | None = None) -> Tensor:
-        if not self.training:
+        if not self.training or input.is_cuda:
             normed = super().forward(input)
             return torch.relu(normed if residual is None else normed + residual)
         output, moments = operators.batch_norm_relu(

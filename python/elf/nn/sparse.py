@@ -1,7 +1,7 @@
 """What the block-sparse layers share: their state, and the ways to change it."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal, TypedDict, cast
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, Self, TypedDict, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,12 @@ from elf.nn import layouts
 
 Score = Literal["max", "l2"]
 Optimisers = torch.optim.Optimizer | Iterable[torch.optim.Optimizer]
+
+
+def autocast(input: Tensor) -> Tensor:
+    """A GPU's input, in the type of `torch.autocast`. The kernels round the weights themselves."""
+    enabled = torch.is_autocast_enabled("cuda")
+    return input.to(torch.get_autocast_dtype("cuda")) if enabled else input
 
 
 class Sparsity(TypedDict, total=False):
@@ -35,6 +41,7 @@ class BlockSparseLayer(nn.Module):
     [blocks, *filter, block, block], by rising output block and then input block, and element
     [..., i, j] of a block joins its input i to its output j. Each block is multiplied by its entry
     in `gates`. A gate of 0 skips the block's work, but the block still gets a gradient.
+    On a GPU, the layout stays on the CPU, and a closed block saves no work until `compact`.
     """
 
     layout: Tensor
@@ -67,7 +74,7 @@ class BlockSparseLayer(nn.Module):
         self.weight = parameter(int(grid.sum()), *filter_size, block, block)
         self.bias = parameter(outputs) if bias else None
         self.gain = parameter(outputs) if normalize else None
-        self.register_buffer("layout", grid.to(self.weight.device))
+        self.register_buffer("layout", grid if self.weight.is_cuda else grid.to(self.weight.device))
         self.register_buffer("gates", self.weight.new_ones(len(self.weight)))
         self.reset_parameters()
 
@@ -141,6 +148,13 @@ class BlockSparseLayer(nn.Module):
     def _store(self, weight: Tensor) -> None:
         operators.replace_data(self.weight, weight)
         self.gates = weight.new_ones(len(weight))
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        nn.Module._apply(self, fn, recurse)
+        # Each call finds its tables by the layout's content, and must not wait for a GPU to do so.
+        if self.layout.is_cuda:
+            self.layout = self.layout.cpu()
+        return self
 
     def _load_from_state_dict(self, state_dict: Mapping[str, Any], prefix: str, *rest: Any) -> None:
         # Another layout of the same grid may have another number of blocks.
