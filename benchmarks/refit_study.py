@@ -57,15 +57,14 @@ class Refit(alphazero.Learner):
         return self.steps / self._all_steps
 
     def advance(self, monitor: Monitor) -> None:
-        batch = self.replay.sample(self.config.batch_size, self.window(), self.draw_seed("batch"))
-        monitor.record(self.step(batch, self.rate(self.share_done(monitor))))
+        monitor.record(self.step(self.replay, self.window()))
         self.finished = self.steps >= self._all_steps
 
     def status(self, monitor: Monitor) -> str:
         return f"{self.steps:,} steps"
 
     def checkpoint(self) -> run_folder.Checkpoint:
-        return run_folder.Checkpoint({}, {})  # A fit is never resumed.
+        return run_folder.Checkpoint({}, {}, {})  # A fit is never resumed.
 
 
 def fit(options: Options, name: str, settings: dict[str, Any], turn: Lock) -> Path:

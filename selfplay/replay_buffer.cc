@@ -14,13 +14,12 @@ constexpr std::size_t kPolicy = 1;
 constexpr std::size_t kValue = 2;
 constexpr std::size_t kTargets = 3;
 
-std::vector<TensorSpec> row_specs(const GameSpec& spec) {
-  std::vector<TensorSpec> specs = spec.observations;
-  specs.push_back({"legal", DType::kBool, {spec.mask_size()}});
-  specs.push_back({"policy", DType::kFloat32, {spec.mask_size()}});
-  specs.push_back({"value"});
-  specs.insert(specs.end(), spec.targets.begin(), spec.targets.end());
-  return specs;
+// Writes the observations and the mask, and returns the row from the mask on.
+Row write_position(const GameSpec& spec, const TurnGame& position, Row row) {
+  position.observe(position.mover(), row);
+  const Row rest = row.from(spec.observations.size());
+  position.write_mask(position.mover(), rest.get<std::uint8_t>(kLegal));
+  return rest;
 }
 
 float view_of(int player, float value) { return player == 0 ? value : -value; }
@@ -40,26 +39,24 @@ std::vector<float> value_targets(const Episode& episode, float utility, float se
 
 }  // namespace
 
-ReplayBuffer::ReplayBuffer(GameType type, std::int64_t capacity, float search_share)
-    : type_(std::move(type)),
-      specs_(row_specs(type_.spec())),
-      capacity_(capacity),
-      search_share_(search_share),
-      legal_key_(type_.spec().observations.size()),
-      ring_(specs_, 1) {
-  require_range("the replay buffer's capacity", capacity, 1, 1 << 30);
-  require_range("the search value's share", search_share, 0, 1);
+std::vector<TensorSpec> position_specs(const GameSpec& spec) {
+  std::vector<TensorSpec> specs = spec.observations;
+  specs.push_back({"legal", DType::kBool, {spec.mask_size()}});
+  specs.push_back({"policy", DType::kFloat32, {spec.mask_size()}});
+  specs.push_back({"value"});
+  specs.insert(specs.end(), spec.targets.begin(), spec.targets.end());
+  return specs;
 }
 
-void ReplayBuffer::add(const Episode& episode) {
-  const auto game = type_.create_turn_game(episode.seed);
-  const auto end = type_.create_turn_game(episode.seed);
+Table positions_of(const GameType& type, const Episode& episode, float search_share) {
+  const auto game = type.create_turn_game(episode.seed);
+  const auto end = type.create_turn_game(episode.seed);
   for (const int move : episode.moves) end->play(move);
   const float utility = end->over() ? end->utility() : episode.outcome;
-  const std::vector<float> values = value_targets(episode, utility, search_share_);
+  const std::vector<float> values = value_targets(episode, utility, search_share);
   for (const int move : std::span(episode.moves).first(episode.opening_length())) game->play(move);
 
-  Table fresh(specs_, std::ssize(episode.decisions));
+  const Table fresh(position_specs(type.spec()), std::ssize(episode.decisions));
   std::int64_t count = 0;
   std::vector<Candidate> candidates;
   for (std::size_t index = 0; index < values.size(); ++index) {
@@ -71,7 +68,7 @@ void ReplayBuffer::add(const Episode& episode) {
       return view_of(game->mover(), candidate.ending.value_or(0)) >= 1;
     });
     if (full && (!trivial || episode.number % 4 == 3)) {
-      const Row row = write_position(*game, fresh.row(count++));
+      const Row row = write_position(type.spec(), *game, fresh.row(count++));
       const bool lost = search.proven && search.value <= -1;
       for (std::size_t child = 0; !lost && child < search.moves.size(); ++child) {
         row.get<float>(kPolicy)[search.moves[child]] = search.policy[child];
@@ -82,15 +79,31 @@ void ReplayBuffer::add(const Episode& episode) {
     game->play(episode.moves[episode.opening_length() + index]);
   }
 
-  count_game(episode.outcome);
+  Table kept(fresh.specs(), count);
+  for (std::int64_t row = 0; row < count; ++row) kept.set_row(row, fresh.row(row));
+  return kept;
+}
+
+ReplayBuffer::ReplayBuffer(GameType type, std::int64_t capacity)
+    : type_(std::move(type)),
+      specs_(position_specs(type_.spec())),
+      capacity_(capacity),
+      legal_key_(type_.spec().observations.size()),
+      ring_(specs_, 1) {
+  require_range("the replay buffer's capacity", capacity, 1, 1 << 30);
+}
+
+void ReplayBuffer::add(const Table& rows, const Totals& more) {
   const std::scoped_lock lock(mutex_);
-  for (std::int64_t row = 0; row < count; ++row) push(fresh.row(row));
-  totals_.positions += count;
+  for (std::int64_t row = 0; row < rows.rows(); ++row) push(rows.row(row));
+  totals_.positions += more.positions;
+  totals_.games += more.games;
+  totals_.first_player_return += more.first_player_return;
 }
 
 void ReplayBuffer::add_example(const TurnGame& position, int move, float value) {
   const Table fresh(specs_, 1);
-  const Row row = write_position(position, fresh.row(0));
+  const Row row = write_position(type_.spec(), position, fresh.row(0));
   row.get<float>(kPolicy)[move] = 1;
   row.get<float>(kValue)[0] = view_of(position.mover(), value);
   const std::scoped_lock lock(mutex_);
@@ -104,12 +117,6 @@ void ReplayBuffer::count_game(float outcome) {
   ++totals_.games;
 }
 
-Row ReplayBuffer::write_position(const TurnGame& position, Row row) const {
-  position.observe(position.mover(), row);
-  position.write_mask(position.mover(), row.get<std::uint8_t>(legal_key_));
-  return row.from(legal_key_);
-}
-
 void ReplayBuffer::push(Row row) {
   if (written_ == ring_.rows() && written_ < capacity_) {
     Table larger(specs_, std::min(2 * written_, capacity_));
@@ -119,16 +126,18 @@ void ReplayBuffer::push(Row row) {
   ring_.set_row(written_++ % ring_.rows(), row);
 }
 
-Table ReplayBuffer::sample(std::int64_t rows, std::int64_t window, std::uint64_t seed) const {
+Table ReplayBuffer::sample(std::int64_t rows, std::int64_t window, std::uint64_t seed,
+                           std::int64_t skipped) const {
   const GameSpec& spec = type_.spec();
   Table batch(specs_, rows);
   Rng rng(seed);
   const std::scoped_lock lock(mutex_);
   window = std::min(window, size());
   require(window > 0, "the replay buffer has no position to draw");
-  for (std::int64_t index = 0; index < rows; ++index) {
+  for (std::int64_t index = -skipped; index < rows; ++index) {
     const Row source = newest_row(rng.below(window));
     const int choice = rng.below(spec.symmetries.size() + 1);
+    if (index < 0) continue;
     if (choice == 0) {
       batch.set_row(index, source);
       continue;
@@ -157,13 +166,6 @@ Table ReplayBuffer::newest(std::int64_t rows) const {
     copy.set_row(row, newest_row(copy.rows() - 1 - row));
   }
   return copy;
-}
-
-void ReplayBuffer::restore(const Table& rows, const Totals& totals) {
-  const std::scoped_lock lock(mutex_);
-  written_ = 0;
-  for (std::int64_t row = 0; row < rows.rows(); ++row) push(rows.row(row));
-  totals_ = totals;
 }
 
 }  // namespace elf

@@ -19,7 +19,7 @@ class SelfPlayJob final : public Job {
 
   void start(std::int64_t number) override {
     episode_ = {};
-    episode_.number = options_.first_game + number;
+    episode_.number = number;
     rng_ = Rng(options_.seed, episode_.number);
     episode_.seed = rng_() >> 11;  // 53 bits, which any JSON reader keeps exact.
     const int length = rng_.below(options_.opening_moves + 1);

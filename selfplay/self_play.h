@@ -10,8 +10,7 @@ namespace elf {
 
 struct SelfPlayOptions {
   std::int64_t games = SearchRun::kEndless;
-  std::int64_t first_game = 0;  // A game's chance comes from the seed and its number alone.
-  std::uint64_t seed = 0;
+  std::uint64_t seed = 0;  // A game's chance comes from this and its number alone.
   int simulations = 64;
   int opening_moves = 8;  // Each game opens with up to this many random moves.
   int sampled_moves = 8;  // PUCT: after the opening, this many are drawn from the visits.

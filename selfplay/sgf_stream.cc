@@ -10,9 +10,8 @@
 
 namespace elf {
 
-SgfStream::SgfStream(const GameType& type, const std::filesystem::path& folder, std::uint64_t seed,
-                     std::int64_t files_read)
-    : folder_(folder), seed_(seed), files_read_(files_read) {
+SgfStream::SgfStream(const GameType& type, const std::filesystem::path& folder, std::uint64_t seed)
+    : folder_(folder), seed_(seed) {
   go::require_go(type, "Learning from SGF");
   game_ = type.create_turn_game();
   require(std::filesystem::is_directory(folder), "{} is not a folder", folder.string());

@@ -6,21 +6,28 @@
 #include "models/model_evaluator.h"
 #include "python/bindings/bindings.h"
 #include "selfplay/match.h"
+#include "selfplay/outbox.h"
 #include "selfplay/replay_buffer.h"
 #include "selfplay/sgf_stream.h"
 
 namespace elf::python {
 namespace {
 
-// Games in the background that fill a replay buffer.
+// Games in the background that fill an outbox.
 class SelfPlay {
  public:
   SelfPlay(const GameType& type, const std::shared_ptr<Model>& model,
-           const std::shared_ptr<ReplayBuffer>& replay, const SearchOptions& search,
+           std::shared_ptr<Outbox> outbox, const SearchOptions& search,
            const SelfPlayOptions& options, const RunOptions& run)
       : evaluator_(std::make_shared<ModelEvaluator>(type, model)),
+        outbox_(std::move(outbox)),
         run_(start_self_play(type, Agent::network(evaluator_, search), options, run,
-                             [replay](const Episode& episode) { replay->add(episode); })) {}
+                             [to = outbox_](const Episode& episode) { to->add(episode); })) {}
+  ~SelfPlay() {
+    if (!run_.forked()) outbox_->close();
+  }
+  SelfPlay(const SelfPlay&) = delete;
+  SelfPlay& operator=(const SelfPlay&) = delete;
 
   void set_model(const std::shared_ptr<Model>& model) { evaluator_->set_model(model); }
 
@@ -28,6 +35,7 @@ class SelfPlay {
 
  private:
   std::shared_ptr<ModelEvaluator> evaluator_;
+  std::shared_ptr<Outbox> outbox_;  // The run cannot stop until this is closed.
   ProcessBound<SearchRun> run_;
 };
 
@@ -63,7 +71,15 @@ py::class_<Run> bind_run(py::module_& module, const char* name) {
       .def("stop", stop, ReleaseGil());
 }
 
-void restore(ReplayBuffer& replay, const py::dict& arrays, const ReplayBuffer::Totals& totals) {
+py::tuple take_parcel(Outbox& outbox, double seconds) {
+  const Outbox::Parcel parcel = [&] {
+    const py::gil_scoped_release release;
+    return outbox.take(Seconds(seconds));
+  }();
+  return py::make_tuple(to_numpy(parcel.positions), parcel.seeds, parcel.first_player_return);
+}
+
+void add_positions(ReplayBuffer& replay, const py::dict& arrays, const ReplayBuffer::Totals& more) {
   const Table rows(replay.specs(), static_cast<std::int64_t>(py::len(arrays["value"])));
   for (std::size_t key = 0; key < replay.specs().size(); ++key) {
     const std::string& name = replay.specs()[key].name;
@@ -75,7 +91,7 @@ void restore(ReplayBuffer& replay, const py::dict& arrays, const ReplayBuffer::T
             shape_text(to.shape));
     std::copy_n(from.memory.get(), from.bytes(), to.memory.get());
   }
-  replay.restore(rows, totals);
+  replay.add(rows, more);
 }
 
 void bind_options(py::module_& module) {
@@ -91,20 +107,17 @@ void bind_options(py::module_& module) {
            py::arg("value_scale"));
 
   py::class_<SelfPlayOptions>(module, "SelfPlayOptions")
-      .def(py::init([](std::int64_t first_game, std::uint64_t seed, int simulations,
-                       int opening_moves, float fast_share, int fast_simulations,
-                       std::shared_ptr<Resignation> resignation) {
-             return SelfPlayOptions{.first_game = first_game,
-                                    .seed = seed,
+      .def(py::init([](std::uint64_t seed, int simulations, int opening_moves, float fast_share,
+                       int fast_simulations, std::shared_ptr<Resignation> resignation) {
+             return SelfPlayOptions{.seed = seed,
                                     .simulations = simulations,
                                     .opening_moves = opening_moves,
                                     .fast_share = fast_share,
                                     .fast_simulations = fast_simulations,
                                     .resignation = std::move(resignation)};
            }),
-           py::kw_only(), py::arg("first_game"), py::arg("seed"), py::arg("simulations"),
-           py::arg("opening_moves"), py::arg("fast_share"), py::arg("fast_simulations"),
-           py::arg("resignation"));
+           py::kw_only(), py::arg("seed"), py::arg("simulations"), py::arg("opening_moves"),
+           py::arg("fast_share"), py::arg("fast_simulations"), py::arg("resignation"));
 
   py::class_<MatchOptions>(module, "MatchOptions")
       .def(py::init<int, int, int, std::uint64_t>(), py::kw_only(), py::arg("games"),
@@ -130,17 +143,25 @@ void bind_self_play(py::module_& module) {
       .def_readonly("games", &Totals::games)
       .def_readonly("first_player_return", &Totals::first_player_return);
 
-  py::class_<ReplayBuffer, std::shared_ptr<ReplayBuffer>>(module, "ReplayBuffer")
-      .def(py::init<GameType, std::int64_t, float>())
-      .def("sample", [](const ReplayBuffer& replay, std::int64_t rows, std::int64_t window,
-                        std::uint64_t seed) { return to_numpy(replay.sample(rows, window, seed)); })
+  py::class_<ReplayBuffer>(module, "ReplayBuffer")
+      .def(py::init<GameType, std::int64_t>())
+      .def(
+          "sample",
+          [](const ReplayBuffer& replay, std::int64_t rows, std::int64_t window, std::uint64_t seed,
+             std::int64_t skipped) { return to_numpy(replay.sample(rows, window, seed, skipped)); })
       .def("newest", [](const ReplayBuffer& replay,
                         std::int64_t rows) { return to_numpy(replay.newest(rows)); })
-      .def("restore", restore)
+      .def("add", add_positions)
       .def("totals", &ReplayBuffer::totals);
 
+  py::class_<Outbox, std::shared_ptr<Outbox>>(module, "Outbox")
+      .def(py::init<GameType, float, std::int64_t>())
+      .def("take", take_parcel)
+      .def("close", &Outbox::close);
+
   py::class_<SgfStream>(module, "SgfStream")
-      .def(py::init<const GameType&, const std::filesystem::path&, std::uint64_t, std::int64_t>())
+      .def(py::init<const GameType&, const std::filesystem::path&, std::uint64_t>())
+      .def("skip", &SgfStream::skip)
       .def("feed",
            [](SgfStream& stream, ReplayBuffer& replay) { return py::bytes(stream.feed(replay)); })
       .def_property_readonly("files", &SgfStream::files)
@@ -152,9 +173,8 @@ void bind_self_play(py::module_& module) {
       .def_readonly("cache_hits", &SearchCounts::cache_hits);
 
   bind_run<SelfPlay>(module, "SelfPlay")
-      .def(py::init<const GameType&, const std::shared_ptr<Model>&,
-                    const std::shared_ptr<ReplayBuffer>&, const SearchOptions&,
-                    const SelfPlayOptions&, const RunOptions&>())
+      .def(py::init<const GameType&, const std::shared_ptr<Model>&, std::shared_ptr<Outbox>,
+                    const SearchOptions&, const SelfPlayOptions&, const RunOptions&>())
       .def("set_model", &SelfPlay::set_model);
 
   bind_run<ModelMatch>(module, "Match")

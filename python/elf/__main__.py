@@ -58,7 +58,8 @@ def default_algorithm(words: list[str]) -> str:
     for before, word in zip(["", *words], words, strict=False):
         is_value = before.startswith("--") and "=" not in before and before not in flags
         if not word.startswith("-") and not is_value:
-            return "alphazero" if Game(word).searchable else "ppo"
+            on_ray = any(each.partition("=")[0] == "--ray" for each in words)
+            return "alphazero" if Game(word).searchable else "impala" if on_ray else "ppo"
     return "alphazero"
 
 
@@ -74,7 +75,8 @@ def train(words: list[str]) -> int:
         "--algo",
         choices=["alphazero", "ppo", "impala", "supervised"],
         type=str.lower,
-        help="The default is alphazero for a game that can be searched, and otherwise ppo.",
+        help="The default is alphazero for a game that can be searched, and otherwise ppo, or "
+        "impala with --ray.",
     )
     parser.add_argument(
         "--config", type=Path, help="A TOML file of options; the command line wins."
@@ -92,17 +94,24 @@ def train(words: list[str]) -> int:
     if sys.stderr.isatty():
         print("Starting...", end="\r", file=sys.stderr, flush=True)
     # Slow, and so inside the reach of main's Ctrl-C handler.
+    from elf.team import Team
     from elf.training import Interrupted
 
     for plugin in options.plugin:
         load_plugin(plugin)
     trainer = importlib.import_module(f"elf.{options.algo or default_algorithm(words)}")
+    config = parse(trainer.Config, words)
     status = 0
     try:
-        result = trainer.train(parse(trainer.Config, words))
+        # Games and Ray may print, and stdout is for the result.
+        with contextlib.redirect_stdout(sys.stderr):
+            result = trainer.train(config)
     except Interrupted as interruption:
-        print("Stopped and saved. The same command resumes.", file=sys.stderr)
         result, status = interruption.result, 128 + interruption.signal
+    if not Team.join().leads:
+        return status
+    if status:
+        print("Stopped and saved. The same command resumes.", file=sys.stderr)
     if options.json:
         print(json.dumps(dataclasses.asdict(result), default=str))
     else:

@@ -3,6 +3,7 @@
 import abc
 import collections
 import contextlib
+import functools
 import math
 import random
 import statistics
@@ -14,15 +15,15 @@ import numpy as np
 import torch
 from torch import nn
 
-from elf import _native, gradients, run_folder, training
-from elf._native import Batch, Error, Game
+from elf import _native, gradients, run_folder, supply, training
+from elf._native import Error, Game
 from elf.actor_critic_config import Config, default_network
-from elf.context import Channel, Context
 from elf.evaluation import Judge
 from elf.map_network import is_map
 from elf.monitor import Monitor
 from elf.nn import BlockSparseLayer
 from elf.opponents import Pool
+from elf.rollout_games import RolloutGames, script_of
 from elf.rollouts import Array, Frames, advantages
 
 # Larger batches are taken in parts of so many frames, or numbers observed, which stay in cache.
@@ -35,7 +36,6 @@ class Learner(training.Learner):
     """`steps` counts the decisions that were learnt from, and `games` their finished episodes."""
 
     config: Config
-    lockstep: ClassVar[bool]  # Whether the games wait for each update.
     usual_rate: ClassVar[float]
 
     def __init__(self, config: Config, network: nn.Module | None) -> None:
@@ -44,10 +44,8 @@ class Learner(training.Learner):
         self.opponent = (config.opponent or usual).lower()
         if self.opponent == "pool" and game.players == 1:
             raise Error(f"{game.name} has one player, and so no opponent")
-        self._script = script = None if self.opponent in ("self", "pool") else self.opponent
-        self.arena = game.shuffled() if self.opponent == "pool" else game
-        if script:
-            self.arena = game.for_training().against(script)
+        if script := script_of(self.opponent):
+            game.against(script)  # Refuses an unknown one.
         if network is None:
             with training.seeded(config.seed):
                 network = default_network(config, game)
@@ -73,6 +71,7 @@ class Learner(training.Learner):
 
         self.games = 0
         self.batches = 0
+        self._waiting: collections.deque[Frames] = collections.deque()
         self.pool = Pool(config.pool_size)
         self.returns: collections.deque[float] = collections.deque(maxlen=RECENT_EPISODES)
         self._mean_square_return = 0.0
@@ -106,9 +105,10 @@ class Learner(training.Learner):
             return monitor.share_done
         return max(monitor.share_done, (self.steps - self._first_step) / (limit - self._first_step))
 
+    @property
     @abc.abstractmethod
-    def rows_in_batch(self, players: int) -> int:
-        """Given how many players are learnt from, over all the games."""
+    def batch_size(self) -> int | None:
+        """The players in a batch. None means all, and that the games wait for each update."""
 
     @abc.abstractmethod
     def update(self, frames: Frames) -> Iterator[dict[str, float]]:
@@ -119,68 +119,65 @@ class Learner(training.Learner):
 
     @contextlib.contextmanager
     def playing(self, threads: int) -> Iterator[None]:
-        config, model = self.config, self.current_model()
-        learning_threads = threads if self.lockstep else max(threads // 2, 1)
+        take_turns = self.batch_size is None
+        learning_threads = threads if take_turns else max(threads // 2, 1)
         if self._small and self._chunk == CHUNK_FRAMES:
             learning_threads = 1  # Sharing such small products costs more than it saves.
-        self._threads = threads if self.lockstep else max(threads - learning_threads, 1)
-        learners = [0] if self.opponent == "pool" else range(self.arena.players)
-        keys = [*self.keys, "reward", "terminated", "truncated", "value"]
-        channels = {
-            "actor": Channel(256, model=model, players=learners),
-            "train": Channel(
-                self.rows_in_batch(config.num_games * len(learners)),
-                [*keys, "game", "player", "episode_return"],
-                history=config.horizon + 1,
-                overlap=1,
-                players=learners,
-                lockstep=self.lockstep,
-                collectors=1 if self.lockstep else 2,
-            ),
-        }
-        if self.opponent == "pool":
-            channels["opponent"] = Channel(256, model=model, players=range(1, self.arena.players))
+        self._threads = threads if take_turns else max(threads - learning_threads, 1)
         self._first_step = self.steps
-        self.finished = self.steps >= (config.until_steps or math.inf)
-        seed = self.draw_seed("games")
-        if self._script and config.opening:
-            decay = config.opening_decay
-            self.arena = self.game.for_training().against(
-                self._script,
-                opening_script=self._script,
-                opening=config.opening * decay ** (self.games / config.num_games),
-                opening_decay=decay,
-            )
-        self._context = Context(
-            self.arena, config.num_games, channels, threads=self._threads, seed=seed
+        self.finished = self.steps >= (self.config.until_steps or math.inf)
+        seed = self.draw_seed(f"games {self.team.rank}")
+        order = supply.Order(
+            self.config.game, self._model, self.starter, self.playing_weights, self._threads, seed
         )
-        with self._context, training.torch_threads(learning_threads):
+        with self.supplied(order) as self._supply, training.torch_threads(learning_threads):
             yield
 
+    def starter(self) -> supply.Starter[Frames]:
+        config = self.config
+        return functools.partial(
+            RolloutGames,
+            game=config.game,
+            opponent=self.opponent,
+            opening=config.opening * config.opening_decay ** (self.games / config.num_games),
+            opening_decay=config.opening_decay,
+            num_games=config.num_games,
+            horizon=config.horizon,
+            batch_size=self.batch_size,
+            keys=self.keys,
+        )
+
+    def playing_weights(self) -> supply.Weights:
+        weights = {"actor": self.network.state_dict()}
+        if self.opponent == "pool" and (
+            past := self.pool.draw(random.Random(self.draw_seed("pool")))
+        ):
+            weights["opponent"] = past
+        return weights
+
     def advance(self, monitor: Monitor) -> None:
-        if (batch := self._context.next(0.1)) is None:
+        # Games that wait for each update are all learnt from at once.
+        parts = self.team.size if self.batch_size is None else 1
+        if len(self._waiting) < parts:
+            self._waiting += self.team.gather(self._supply.collect(0.1, 1))
+        if len(self._waiting) < parts:
             return
-        frames = self._read(batch)
-        if not self.lockstep:
-            batch.reply()
-        rate = self.rate(self.share_done(monitor))
-        self.optimisers["adam"].param_groups[0]["lr"] = rate * self._learning_rate
+        frames = self._read(Frames.joined([self._waiting.popleft() for _ in range(parts)]))
+        self.optimisers["adam"].param_groups[0]["lr"] = self.rate * self._learning_rate
         for figures in self.update(frames):
             monitor.record(figures)
-            if not monitor.running:
+            if self.team.any(not monitor.running):
                 break
-        monitor.record({"rate": rate})
+        monitor.record({"rate": self.rate})
         self.steps += int(frames["_counted"].sum())
         self.batches += 1
-        self._publish()
+        if self.opponent == "pool" and self.batches % self.config.pool_interval == 0:
+            self.pool.add(self.network, random.Random(self.draw_seed("replaced")))
         self._check_goals(monitor)
-        if self.lockstep:
-            batch.reply()
+        self._supply.publish()
 
-    def _read(self, batch: Batch) -> Frames:
-        """Copies the batch, in an order that does not depend on which thread came first."""
-        order = np.lexsort((batch["player"][0], batch["game"][0]))
-        frames = Frames({key: batch[key] for key in batch.keys()}).take(order)  # noqa: SIM118
+    def _read(self, frames: Frames) -> Frames:
+        """Counts the episodes, marks the frames to learn from, and scales the rewards."""
         ended = frames["terminated"] | frames["truncated"]
         # The last frames are also the next batch's first, and are learnt from there.
         frames["_counted"] = ~ended
@@ -201,37 +198,37 @@ class Learner(training.Learner):
         config = self.config
         share = 1 / max(int(np.count_nonzero(frames["_counted"])), 1)
         weights = share, share * config.value_weight, share * config.entropy_weight
-        totals = np.zeros(3)
-        for chunk in frames.split(self._chunk * (frames.length if self.state_size else 1)):
+        totals = np.zeros(3, np.float32)
+        mine = frames.columns(self.team.part(frames.width))
+        for chunk in mine.split(self._chunk * (frames.length if self.state_size else 1)):
             policy, value, backward = self._run(chunk)
             self.complete(chunk, policy, value)
             by_policy, by_value, sums = self.distribution.loss(chunk, policy, value, weights, clip)
             backward(by_policy, by_value)
             totals += sums
         gradient: Any = self._weights.grad
+        self.team.add_up([gradient, torch.from_numpy(totals)])
         self.require_finite("the gradient", length := float(gradient.norm()))
         if length > config.max_gradient:
             gradient *= config.max_gradient / length
         self.optimisers["adam"].step()
         gradient.zero_()
-        return dict(zip(("loss/policy", "loss/value", "entropy"), totals * share, strict=True))
-
-    def _publish(self) -> None:
-        model = self.current_model()
-        self._context.set_model("actor", model)
-        if self.opponent == "pool":
-            chance = random.Random(self.draw_seed("pool"))
-            if self.batches % self.config.pool_interval == 0:
-                self.pool.add(self.network, chance)
-            self._context.set_model("opponent", self.pool.draw(model, chance))
+        return dict(
+            zip(("loss/policy", "loss/value", "entropy"), (totals * share).tolist(), strict=True)
+        )
 
     def _check_goals(self, monitor: Monitor) -> None:
         self.finished = self.steps >= (self.config.until_steps or math.inf)
-        if (judge := self._judge) and judge.consider(
-            self._model,
-            seed=self.draw_seed("judge"),
-            threads=self._threads,
-            keep_going=lambda: monitor.running,
+        judge = self._judge if self.team.leads else None
+        if (
+            judge
+            and judge.is_due
+            and judge.consider(
+                self.current_model(),
+                seed=self.draw_seed("judge"),
+                threads=self._threads,
+                keep_going=lambda: monitor.running,
+            )
         ):
             monitor.record({"return/greedy": judge.mean_return or 0})
             self.finished |= judge.satisfied
@@ -240,6 +237,7 @@ class Learner(training.Learner):
         speed = (self.steps - self._first_step) / monitor.seconds
         monitor.record({"games/played": self.games, "games/steps_per_second": speed})
         line = f"{self.games:,} games, {self.steps:,} steps ({speed:,.0f}/s)"
+        line += self._supply.status(monitor)
         if not self.returns:
             return line
         monitor.record({"return/training": (mean := statistics.fmean(self.returns))})

@@ -26,6 +26,7 @@ class Config(training.Config):
         "pool_interval",
     )
     SHARES = (*training.Config.SHARES, "gamma", "trace_decay", "opening_decay")
+    NETWORK = (*training.Config.NETWORK, "hidden", "convolutions", "layers", "recurrent", "memory")
 
     until_return: float | None = None
     """Stop once the greedy policy's mean over 100 fresh episodes is clearly this or more."""

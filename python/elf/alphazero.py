@@ -2,18 +2,20 @@
 
 import contextlib
 import dataclasses
+import functools
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from torch import nn
 
-from elf import _native, positions, run_folder, training
+from elf import _native, positions, run_folder, supply, training
 from elf._native import Error, Game
 from elf.board_networks import plays_on_cells
 from elf.ladder import Ladder
-from elf.model import Model
 from elf.monitor import Monitor
+from elf.self_play import Finished, SelfPlay
 from elf.training import BY_GAME
 
 
@@ -22,7 +24,14 @@ class Config(positions.Config):
     """Train an agent by self-play with search. The same command resumes a run."""
 
     POSITIVE = (*positions.Config.POSITIVE, "window", "max_window", "max_reuse", "update_steps")
-    SHARES = (*positions.Config.SHARES, "played_out_share", "mistaken_share", "gate")
+    SHARES = (
+        *positions.Config.SHARES,
+        "played_out_share",
+        "mistaken_share",
+        "gate",
+        "search_value_share",
+    )
+    ON_RAY = True
 
     simulations: int = BY_GAME
     """For each move."""
@@ -95,65 +104,70 @@ class Learner(positions.Learner):
         super().__init__(config, network)
         if config.gate and self.game.players != 2:
             raise Error(f"gate needs a game for two players, which {self.game.name} is not")
-        self._variant = self.game.for_training()
-        self.replay = _native.ReplayBuffer(
-            self._variant, config.max_window, config.search_value_share
-        )
-        self._search = _native.SearchOptions(
-            root=config.root,
-            exploration=config.exploration,
-            considered_moves=config.considered_moves,
-            value_scale=config.value_scale,
-        )
-        self.ladder = Ladder(self.game, self.network, self._search, config.gate)
-        self.resignation = None
-        if config.played_out_share < 1 and self.game.players == 2:
-            self.resignation = _native.Resignation(config.played_out_share, config.mistaken_share)
+        self.replay = _native.ReplayBuffer(self.game.for_training(), config.max_window)
+        self._search = self._settings("root", "exploration", "considered_moves", "value_scale")
+        search = _native.SearchOptions(**self._search)
+        self.ladder = Ladder(self.game, self.network, search, config.gate)
+        self._evaluations = 0  # In this call.
+
+    def _settings(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self.config, name) for name in names}
 
     @contextlib.contextmanager
     def playing(self, threads: int) -> Iterator[None]:
-        config = self.config
         learning_threads = min(max(threads // 2, 1), 4)  # Small batches gain nothing from more.
-        options = _native.SelfPlayOptions(
-            # A resumed run starts far beyond the numbers of the games that it had in progress.
-            first_game=self.replay.totals().games << 20,
-            seed=config.seed,
-            simulations=config.simulations,
-            opening_moves=config.opening_moves,
-            fast_share=config.fast_share,
-            fast_simulations=config.fast_simulations,
-            resignation=self.resignation,
+        playing_threads = max(threads - learning_threads, 1)
+        # A resumed run plays none of its games again.
+        seed = self.draw_seed(f"games {self.team.rank} {self.replay.totals().games}")
+        order = supply.Order(
+            self.config.game, self._model, self.starter, self.playing_weights, playing_threads, seed
         )
-        model = self.playing_model().native
-        run = _native.RunOptions(threads=max(threads - learning_threads, 1))
-        self._games = _native.SelfPlay(
-            self._variant, model, self.replay, self._search, options, run
-        )
-        try:
-            with training.torch_threads(learning_threads):
+        with self.supplied(order) as self._supply, training.torch_threads(learning_threads):
+            try:
                 yield
-        finally:
-            self.ladder.stop()
-            self._games.stop()
+            finally:
+                self.ladder.stop()
 
-    def playing_model(self) -> Model:
-        if self.config.gate:
-            return self._model.with_weights(self.ladder.champion)
-        return self.current_model()
+    def starter(self) -> supply.Starter[Finished]:
+        config = self.config
+        resigns = config.played_out_share < 1 and self.game.players == 2
+        return functools.partial(
+            SelfPlay,
+            game=config.game,
+            search=self._search,
+            options=self._settings(
+                "simulations", "opening_moves", "fast_share", "fast_simulations"
+            ),
+            resignation=(config.played_out_share, config.mistaken_share) if resigns else None,
+            search_value_share=config.search_value_share,
+        )
+
+    def playing_weights(self) -> supply.Weights:
+        return {"actor": self.ladder.champion if self.config.gate else self.network.state_dict()}
 
     def advance(self, monitor: Monitor) -> None:
-        # Waiting also raises any error from the games.
-        self._games.wait(0 if (ready := self.has_fresh_positions()) else 0.01)
-        if ready:
-            batch = self.replay.sample(
-                self.config.batch_size, self.window(), self.draw_seed("batch")
-            )
-            monitor.record(self.step(batch, self.rate(monitor.share_done)))
+        seconds = 0 if self.has_fresh_positions() else 0.01
+        for finished in self.team.gather(self._supply.collect(seconds, sys.maxsize)):
+            self.absorb(finished, monitor)
+        if self.has_fresh_positions():
+            monitor.record(self.step(self.replay, self.window()))
             if self.steps % self.config.update_steps == 0 and not self.config.gate:
-                self._games.set_model(self.playing_model().native)
-        if self.game.players == 2 and self.ladder.advance(self._model, self.draw_seed("match")):
+                self._supply.publish()
+        if self.game.players == 2:
+            self._climb(monitor)
+
+    def absorb(self, finished: Finished, monitor: Monitor) -> None:
+        self.replay.add(finished.positions, finished.totals)
+        self._evaluations += finished.evaluations
+        if finished.resign_below is not None:
+            monitor.record({"games/resign_below": finished.resign_below})
+
+    def _climb(self, monitor: Monitor) -> None:
+        if rated := self.team.leads and self.ladder.advance(self._model, self.draw_seed("match")):
             monitor.record({"elo": self.ladder.elo or 0})
-            self._games.set_model(self.playing_model().native)
+        if self.config.gate and self.team.any(rated):
+            self.ladder.champion = self.team.follow(self.ladder.champion)
+            self._supply.publish()
 
     def window(self) -> int:
         growth = int(self.config.window_growth * self.replay.totals().positions)
@@ -165,7 +179,7 @@ class Learner(positions.Learner):
 
     def status(self, monitor: Monitor) -> str:
         totals = self.replay.totals()
-        speed = self._games.counts().evaluations / monitor.seconds
+        speed = self._evaluations / monitor.seconds
         monitor.record(
             {
                 "games/played": totals.games,
@@ -173,10 +187,8 @@ class Learner(positions.Learner):
                 "games/evaluations_per_second": speed,
             }
         )
-        if self.resignation:
-            monitor.record({"games/resign_below": max(self.resignation.threshold, -1)})
         elo = "" if self.ladder.elo is None else f", Elo {self.ladder.elo:+.0f}"
-        return f"{totals.games:,} games, {self.steps:,} steps{elo}"
+        return f"{totals.games:,} games, {self.steps:,} steps{elo}{self._supply.status(monitor)}"
 
     def result(self, seconds: float, model: Path) -> training.Result:
         totals = self.replay.totals()
@@ -206,4 +218,4 @@ class Learner(positions.Learner):
         totals = _native.Totals(
             counters["positions"], counters["games"], counters["first_player_return"]
         )
-        self.replay.restore({name: tensor.numpy() for name, tensor in stored.items()}, totals)
+        self.replay.add({name: tensor.numpy() for name, tensor in stored.items()}, totals)

@@ -57,10 +57,13 @@ class Judge:
         self.mean_return: float | None = None
         self.satisfied = False
 
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next_time
+
     def consider(self, model: "Model", **settings: Any) -> bool:
-        """Plays fresh episodes if it is time to, and returns whether it has a new verdict."""
-        if (start := time.monotonic()) < self._next_time:
-            return False
+        """Plays fresh episodes, and returns whether it has a new verdict."""
+        start = time.monotonic()
         returns = evaluate(self._game, model, self.EPISODES, opponent=self._opponent, **settings)
         self._next_time = start + 5 * (time.monotonic() - start)
         if np.isnan(returns).any():

@@ -16,6 +16,7 @@ class Config(actor_critic_config.Config):
     """Train an agent with IMPALA. The same command resumes a run."""
 
     POSITIVE = (*actor_critic_config.Config.POSITIVE, "batch_size", "max_ratio")
+    ON_RAY = True
 
     entropy_weight: float = 0.01
     """Of the bonus for an undecided policy."""
@@ -33,10 +34,10 @@ def train(config: Config, network: nn.Module | None = None) -> training.Result:
 class Learner(actor_critic.Learner):
     config: Config
     algorithm = "impala"
-    lockstep = False
     usual_rate = 0.001  # Much more, and the games' policy is too far behind.
 
-    def rows_in_batch(self, players: int) -> int:
+    @property
+    def batch_size(self) -> int:
         return self.config.batch_size
 
     def update(self, frames: Frames) -> Iterator[dict[str, float]]:

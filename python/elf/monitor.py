@@ -34,10 +34,10 @@ class Monitor:
     """Times a `with` block of training, and reports on it to stderr and TensorBoard.
 
     Inside the block, SIGINT and SIGTERM only end `running`, so that the trainer stops between two
-    steps and saves. A second signal acts as usual.
+    steps and saves. A second signal acts as usual. Without `log_path` it keeps no logs.
     """
 
-    def __init__(self, seconds: float, log_path: Path, step: int, *, quiet: bool) -> None:
+    def __init__(self, seconds: float, log_path: Path | None, step: int, *, quiet: bool) -> None:
         self.interruption: int | None = None
         self._budget = seconds
         self._console = Console(stderr=True, quiet=quiet, highlight=False, soft_wrap=True)
@@ -51,7 +51,8 @@ class Monitor:
         )
         self._task = self._progress.add_task("", total=1)
         # Steps after the checkpoint are about to be taken again, so their old logs are hidden.
-        self._writer = SummaryWriter(str(log_path), purge_step=step + 1 if step else None)
+        purge_step = step + 1 if step else None
+        self._writer = SummaryWriter(str(log_path), purge_step=purge_step) if log_path else None
         self._values: defaultdict[str, list[float]] = defaultdict(list)
         self._line_due = Every(10, at_first=True)
         self._exits = contextlib.ExitStack()
@@ -59,8 +60,9 @@ class Monitor:
         self._start = time.monotonic()
 
     def __enter__(self) -> Self:
-        self._exits.callback(self._writer.close)
-        if self._console.is_terminal:
+        if self._writer:
+            self._exits.callback(self._writer.close)
+        if self._console.is_terminal and not self._console.quiet:
             self._exits.enter_context(self._progress)
         if threading.current_thread() is threading.main_thread():
             self._exits.enter_context(self._signals)
@@ -96,8 +98,9 @@ class Monitor:
     def report(self, step: int, status: str) -> None:
         means = {name: fmean(values) for name, values in self._values.items()}
         self._values.clear()
-        for name, mean in means.items():
-            self._writer.add_scalar(name, mean, step)
+        if self._writer:
+            for name, mean in means.items():
+                self._writer.add_scalar(name, mean, step)
         losses = [f"{name[5:]} {mean:.3f}" for name, mean in means.items() if name[:5] == "loss/"]
         line = f"{self.seconds:.0f}/{self._budget:.0f} s: {status}"
         if losses:

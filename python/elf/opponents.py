@@ -5,8 +5,6 @@ from collections.abc import Mapping
 
 from torch import Tensor, nn
 
-from elf.model import Model
-
 
 class Pool:
     """Up to `size` snapshots. A new one replaces a random one, so that some old ones stay."""
@@ -20,11 +18,11 @@ class Pool:
             self._snapshots = chance.sample(self._snapshots, self._size - 1)
         self._snapshots.append({name: t.clone() for name, t in network.state_dict().items()})
 
-    def draw(self, current: Model, chance: random.Random) -> Model:
-        """Half of the time the current model, and otherwise any snapshot."""
+    def draw(self, chance: random.Random) -> dict[str, Tensor] | None:
+        """Half of the time None, for the current version, and otherwise any snapshot."""
         if not self._snapshots or chance.random() < 0.5:
-            return current
-        return current.with_weights(chance.choice(self._snapshots))
+            return None
+        return chance.choice(self._snapshots)
 
     def tensors(self) -> dict[str, Tensor]:
         return {

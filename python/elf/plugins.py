@@ -1,7 +1,9 @@
 """Games of your own."""
 
+import dataclasses
 import importlib
 import runpy
+import tempfile
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -18,13 +20,13 @@ def load_plugin(path: str | PathLike[str]) -> list[str]:
     """
     path = Path(path)
     if path.suffix.lower() != ".py" or not path.is_file():
-        return _native.load_plugin(path)
-    if (path := path.resolve()) not in _python_files:
+        _files[path.resolve()] = _native.load_plugin(path)
+    elif path.resolve() not in _files:
         before = len(_registered)
         with _python_games().users_code():
-            runpy.run_path(str(path))
-        _python_files[path] = _registered[before:]
-    return list(_python_files[path])
+            runpy.run_path(str(path.resolve()))
+        _files[path.resolve()] = list(_registered)[before:]
+    return list(_files[path.resolve()])
 
 
 def register_env(name: str, make: Callable[..., Any], *, vector: bool = False) -> None:
@@ -34,7 +36,38 @@ def register_env(name: str, make: Callable[..., Any], *, vector: bool = False) -
     """
     maker = (lambda count, _threads: make(count)) if vector else make
     _python_games().entry(name, maker, vector=vector).register()
-    _registered.append(name)
+    _registered[name] = make, vector
+
+
+@dataclasses.dataclass(frozen=True)
+class Bundle:
+    """What another process needs to know a game of ours, also on another machine."""
+
+    files: dict[Path, bytes]
+    environments: dict[str, tuple[Callable[..., Any], bool]]
+
+    def load(self) -> None:
+        for path, content in self.files.items():
+            # Where the file itself is at hand, so are any that it needs beside it.
+            if path.is_file() and path.read_bytes() == content:
+                load_plugin(path)
+                continue
+            with tempfile.TemporaryDirectory() as folder:
+                (copy := Path(folder, path.name)).write_bytes(content)
+                load_plugin(copy)
+        for name, (make, vector) in self.environments.items():
+            register_env(name, make, vector=vector)
+
+
+def bundle(game: str) -> Bundle:
+    """Every plug-in that is loaded and, if `game` was registered outside those, its maker."""
+    from_files = {name for names in _files.values() for name in names}
+    environments = {
+        name: maker
+        for name, maker in _registered.items()
+        if name not in from_files and name.lower() == game.partition(":")[0].lower()
+    }
+    return Bundle({path: path.read_bytes() for path in _files}, environments)
 
 
 def python_game(description: str) -> Game | None:
@@ -50,5 +83,5 @@ def _python_games() -> Any:
     return importlib.import_module("elf._python_games")  # C++ games do without Gymnasium.
 
 
-_registered: list[str] = []
-_python_files: dict[Path, list[str]] = {}
+_registered: dict[str, tuple[Callable[..., Any], bool]] = {}
+_files: dict[Path, list[str]] = {}  # With the names of their games.

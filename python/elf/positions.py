@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from elf import run_folder, training
-from elf._native import Error, Game, TensorSpec
+from elf._native import Error, Game, ReplayBuffer, TensorSpec
 from elf.board_networks import BoardNetwork, is_board, plays_on_cells
 from elf.muon import Convolution, Muon
 from elf.networks import PolicyNetwork
@@ -21,6 +21,7 @@ from elf.training import BY_GAME
 @dataclasses.dataclass(frozen=True)
 class Config(training.Config):
     POSITIVE: ClassVar[tuple[str, ...]] = ("batch_size", "channels")
+    NETWORK = (*training.Config.NETWORK, "blocks", "channels", "edge_bias", "pooling")
 
     blocks: int = BY_GAME
     """Residual blocks of the default network."""
@@ -32,7 +33,7 @@ class Config(training.Config):
     """Pool over the board in every third block, in a game whose moves are its cells."""
 
     batch_size: int = 128
-    """Positions in each step."""
+    """Positions in each step, over all learners."""
     value_weight: float = BY_GAME
     """Of the value loss, beside the policy loss. A long search leans mostly on the value."""
     target_weight: float = 2.0
@@ -84,11 +85,17 @@ class Learner(training.Learner):
             ),
         }
         super().__init__(config, game, network, optimisers, example)
+        if config.batch_size < self.team.size:
+            raise Error(
+                f"batch_size {config.batch_size} is too small for {self.team.size} learners"
+            )
         network.train()
 
-    def step(self, arrays: Mapping[str, NDArray[Any]], rate: float) -> dict[str, float]:
-        """One step of gradient descent, at `rate` times the configured learning rates."""
-        batch = tensors(arrays)
+    def step(self, replay: ReplayBuffer, window: int) -> dict[str, float]:
+        """One step of gradient descent, on a batch from the newest `window` positions."""
+        mine = self.team.part(self.config.batch_size)
+        rows = mine.stop - mine.start
+        batch = tensors(replay.sample(rows, window, self.draw_seed("batch"), mine.start))
         outputs = training.named_outputs(self.network(*(batch[name] for name in self.inputs)))
         logits = outputs["policy"].flatten(1).masked_fill(~batch["legal"], -1e9)
         value = outputs["value"].flatten()
@@ -107,13 +114,25 @@ class Learner(training.Learner):
         self.require_finite("the loss", loss.item())
 
         loss.backward()
+        if self.team.size > 1:
+            self._average(rows / self.config.batch_size)
         for optimiser in self.optimisers.values():
-            optimiser.param_groups[0]["lr"] = rate * optimiser.defaults["lr"]
+            optimiser.param_groups[0]["lr"] = self.rate * optimiser.defaults["lr"]
             optimiser.step()
             optimiser.zero_grad()
         self.steps += 1
-        self.samples += len(value)
-        return {f"loss/{name}": each.item() for name, each in losses.items()} | {"rate": rate}
+        self.samples += self.config.batch_size
+        return {f"loss/{name}": each.item() for name, each in losses.items()} | {"rate": self.rate}
+
+    def _average(self, share: float) -> None:
+        """Gives each learner the whole batch's gradients, and the norms' mean statistics."""
+        averaged = [p.grad for p in self.network.parameters() if p.grad is not None]
+        averaged += [
+            buffer
+            for name, buffer in self.network.named_buffers()
+            if name.endswith(("running_mean", "running_var"))
+        ]
+        self.team.add_up([tensor.mul_(share) for tensor in averaged])
 
     def checkpoint(self) -> run_folder.Checkpoint:
         checkpoint = super().checkpoint()

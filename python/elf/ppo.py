@@ -1,7 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017). The games wait while it learns."""
 
 import dataclasses
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,11 +40,8 @@ def train(config: Config, network: nn.Module | None = None) -> training.Result:
 class Learner(actor_critic.Learner):
     config: Config
     algorithm = "ppo"
-    lockstep = True
     usual_rate = 0.002
-
-    def rows_in_batch(self, players: int) -> int:
-        return players
+    batch_size = None
 
     def update(self, frames: Frames) -> Iterator[dict[str, float]]:
         config = self.config
@@ -58,7 +54,7 @@ class Learner(actor_critic.Learner):
             samples = samples.unchained()
 
         chance = np.random.default_rng(self.draw_seed("minibatches"))
-        parts = min(math.ceil(samples.length * samples.width / config.minibatch), samples.width)
+        parts = samples.count_parts(config.minibatch)
         for _ in range(config.epochs):
             for columns in np.array_split(chance.permutation(samples.width), parts):
                 yield self.descend(samples.take(columns), config.clip)

@@ -1,9 +1,10 @@
 """The frames that PPO and IMPALA learn from, and their advantages."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from elf import _native
@@ -25,12 +26,23 @@ class Frames(dict[str, Array]):
     def take(self, columns: Array) -> Self:
         return type(self)({key: array.take(columns, axis=1) for key, array in self.items()})
 
+    def columns(self, part: slice) -> Self:
+        return type(self)({key: array[:, part] for key, array in self.items()})
+
+    def count_parts(self, most_frames: int) -> int:
+        """The groups of whole columns that it takes, if each has about `most_frames` at most."""
+        return min(math.ceil(self.length * self.width / most_frames), self.width)
+
     def split(self, most_frames: int) -> Iterator[Self]:
         """Into nearly equal groups of whole columns."""
-        parts = min(math.ceil(self.length * self.width / most_frames), self.width)
+        parts = self.count_parts(most_frames)
         for part in range(parts):
-            columns = slice(self.width * part // parts, self.width * (part + 1) // parts)
-            yield type(self)({key: array[:, columns] for key, array in self.items()})
+            yield self.columns(slice(self.width * part // parts, self.width * (part + 1) // parts))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """A copy, with the columns of all."""
+        return cls({key: np.concatenate([part[key] for part in parts], 1) for key in parts[0]})
 
     def unchained(self) -> Self:
         """With each frame as a column of its own."""

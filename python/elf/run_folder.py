@@ -1,9 +1,10 @@
-"""The folder of a training run: its checkpoint, its model and its logs."""
+"""The folder of a training run: its checkpoints, its model and its logs."""
 
 import dataclasses
 import fcntl
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +18,10 @@ from elf._native import Error, replace_file
 
 FORMAT = "elf-checkpoint"
 VERSION = 1
+MODEL_NAME = "model.safetensors"
+CHECKPOINT_NAME = r"checkpoint-([0-9]+)\.safetensors"
+# What a run that was killed while writing leaves behind.
+PARTIAL_NAME = rf"({CHECKPOINT_NAME}|{re.escape(MODEL_NAME)})\.[0-9a-f]{{8}}\.partial"
 
 
 @dataclasses.dataclass
@@ -25,18 +30,21 @@ class Checkpoint:
 
     tensors: dict[str, dict[str, Tensor]]
     counters: dict[str, Any]
+    settings: dict[str, Any]
 
 
 class RunFolder:
     """Holds a folder for one run, from construction until the `with` block ends.
 
-    The folder must be new, empty or an earlier run of the same algorithm on the same game.
+    The folder must be new, empty or an earlier run of the same algorithm on the same game. It
+    keeps the newest `kept` checkpoints.
     """
 
-    def __init__(self, path: Path, algorithm: str, game: str) -> None:
-        self.model_path = path / "model.safetensors"
+    def __init__(self, path: Path, algorithm: str, game: str, kept: int = 2) -> None:
+        self.model_path = path / MODEL_NAME
         self.log_path = path / "logs"
-        self._checkpoint_path = path / "checkpoint.safetensors"
+        self._path = path
+        self._kept = kept
         self._identity = {"algorithm": algorithm, "game": game}
         if path.exists() and not path.is_dir():
             raise Error(f"{path} is a file, not a folder; choose another --out")
@@ -53,13 +61,9 @@ class RunFolder:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Error(f"{path} is in use by another run") from None
-        # A run that was killed while writing leaves these behind.
-        leftovers = {
-            partial
-            for target in (self._checkpoint_path, self.model_path)
-            for partial in path.glob(f"{target.name}.????????.partial")
-        }
-        if not self._checkpoint_path.exists() and (others := set(path.iterdir()) - leftovers):
+        entries = set(path.iterdir())
+        leftovers = {entry for entry in entries if re.fullmatch(PARTIAL_NAME, entry.name)}
+        if not self.checkpoints() and (others := entries - leftovers):
             raise Error(
                 f"{path} holds {min(others).name} but no run to resume; choose another --out"
             )
@@ -72,7 +76,14 @@ class RunFolder:
     def __exit__(self, *_: object) -> None:
         os.close(self._lock)
 
+    def checkpoints(self) -> dict[int, Path]:
+        """By their numbers, the newest first."""
+        matches = (re.fullmatch(CHECKPOINT_NAME, entry.name) for entry in self._path.iterdir())
+        found = {int(match[1]): self._path / match[0] for match in matches if match}
+        return dict(sorted(found.items(), reverse=True))
+
     def save(self, checkpoint: Checkpoint) -> None:
+        """Old checkpoints go only once the new one is safely on the disk."""
         tensors = {
             f"{group}/{name}": tensor.detach().clone(memory_format=torch.contiguous_format)
             for group, members in checkpoint.tensors.items()
@@ -80,26 +91,33 @@ class RunFolder:
         }
         metadata = {"format": FORMAT, "version": str(VERSION), **self._identity}
         metadata["counters"] = json.dumps(checkpoint.counters)
-        replace_file(self._checkpoint_path, safetensors.torch.save(tensors, metadata))
+        metadata["settings"] = json.dumps(checkpoint.settings)
+        older = self.checkpoints()
+        path = self._path / f"checkpoint-{max(older, default=0) + 1:06}.safetensors"
+        replace_file(path, safetensors.torch.save(tensors, metadata))
+        for old in list(older.values())[self._kept - 1 :]:
+            old.unlink()
 
     def load(self) -> Checkpoint | None:
-        path = self._checkpoint_path
-        if not path.exists():
+        if not (paths := list(self.checkpoints().values())):
             return None
+        path = paths[0]
         try:
             with safetensors.safe_open(path, "pt") as file:
                 metadata = file.metadata() or {}
-                self._check(metadata)
-                checkpoint = Checkpoint({}, json.loads(metadata["counters"]))
+                self._check(path, metadata)
+                checkpoint = Checkpoint(
+                    {}, *(json.loads(metadata[key]) for key in ("counters", "settings"))
+                )
                 for key in file.keys():  # noqa: SIM118 (the file is no mapping)
                     group, name = key.split("/", 1)
                     checkpoint.tensors.setdefault(group, {})[name] = file.get_tensor(key).clone()
         except (safetensors.SafetensorError, KeyError, ValueError) as error:
-            raise Error(f"{path} is damaged or cut off: {error}") from None
+            advice = f"; move it away to resume from {paths[1].name}" if paths[1:] else ""
+            raise Error(f"{path} is damaged or cut off: {error}{advice}") from None
         return checkpoint
 
-    def _check(self, metadata: Mapping[str, str]) -> None:
-        path = self._checkpoint_path
+    def _check(self, path: Path, metadata: Mapping[str, str]) -> None:
         if metadata.get("format") != FORMAT:
             raise Error(f"{path} is not a checkpoint of elf; choose another --out")
         if metadata["version"] != str(VERSION):
@@ -109,10 +127,10 @@ class RunFolder:
                 raise Error(f"{path.parent} holds a run of {metadata[key]}, not of {wanted}")
 
 
-def restore_network(
+def find_misfit(
     network: nn.Module, tensors: Mapping[str, Tensor], pruned: Sequence[nn.Module]
-) -> None:
-    """Only the `pruned` layers may have another number of blocks in `tensors`."""
+) -> str | None:
+    """Why `tensors` are not of this network. Only `pruned` layers may have other block counts."""
     free = {
         f"{name}.{key}".lstrip(".")
         for name, layer in network.named_modules(remove_duplicate=False)
@@ -126,11 +144,8 @@ def restore_network(
     current = network.state_dict()
     for name in [*current, *tensors]:
         if (stored := describe(tensors, name)) != (wanted := describe(current, name)):
-            raise Error(
-                f"the run to resume has another network: '{name}' is {stored} there and {wanted} "
-                "here; give the same network settings, or another --out"
-            )
-    network.load_state_dict(tensors)
+            return f"'{name}' is {stored} there and {wanted} here"
+    return None
 
 
 def optimiser_tensors(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
@@ -144,7 +159,12 @@ def optimiser_tensors(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
 def restore_optimiser(optimiser: torch.optim.Optimizer, tensors: Mapping[str, Tensor]) -> None:
     """Restores the running averages. Rates and other settings stay as they are."""
     state: dict[int, dict[str, Tensor]] = {}
+    shapes = dict(enumerate(p.shape for group in optimiser.param_groups for p in group["params"]))
     for key, tensor in tensors.items():
         index, name = key.split(".", 1)
+        if tensor.dim() and tensor.shape != shapes.get(int(index)):
+            raise Error(
+                "the run to resume trained other weights of this network than are trained now"
+            )
         state.setdefault(int(index), {})[name] = tensor
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

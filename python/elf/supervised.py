@@ -41,12 +41,11 @@ class Learner(positions.Learner):
     def __init__(self, config: Config, network: nn.Module | None) -> None:
         if config.records is None:
             raise Error("supervised learning needs --records, a folder of SGF files")
-        self._folder = config.records
-        self._stream = _native.SgfStream(_native.Game(config.game), self._folder, config.seed, 0)
+        self._stream = _native.SgfStream(_native.Game(config.game), config.records, config.seed)
         super().__init__(config, network)
         self.targets = []  # A record does not say which stones were dead.
         self._window = config.window or WINDOW_CELLS // self.game.moves
-        self._replay = _native.ReplayBuffer(self.game, self._window, 0)
+        self._replay = _native.ReplayBuffer(self.game, self._window)
         self._earlier_games = 0
         self._wanted = 0  # Positions that must have been read before the next step.
 
@@ -60,15 +59,15 @@ class Learner(positions.Learner):
             yield
 
     def feed(self) -> None:
-        if complaint := self._stream.feed(self._replay):
+        if (complaint := self._stream.feed(self._replay)) and self.team.leads:
             print("elf: left out", os.fsdecode(complaint), file=sys.stderr)
 
     def advance(self, monitor: Monitor) -> None:
-        if self._replay.totals().positions < self._wanted:
+        if is_short := self._replay.totals().positions < self._wanted:
             self.feed()
+        if self.team.any(is_short):
             return
-        batch = self._replay.sample(self.config.batch_size, self._window, self.draw_seed("batch"))
-        monitor.record(self.step(batch, self.rate(monitor.share_done)))
+        monitor.record(self.step(self._replay, self._window))
         self._wanted += self.config.batch_size
 
     @property
@@ -90,5 +89,5 @@ class Learner(positions.Learner):
 
     def restore(self, checkpoint: run_folder.Checkpoint) -> None:
         super().restore(checkpoint)
-        self._earlier_games, files_read = (checkpoint.counters[k] for k in ("games", "files_read"))
-        self._stream = _native.SgfStream(self.game, self._folder, self.config.seed, files_read)
+        self._earlier_games = checkpoint.counters["games"]
+        self._stream.skip(checkpoint.counters["files_read"])

@@ -6,19 +6,23 @@ import dataclasses
 import math
 import random
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import torch
 import tyro
 from torch import Tensor, nn
 
-from elf import _native, pruner, run_folder
+from elf import _native, pruner, run_folder, supply
 from elf._native import Error, Game
 from elf.model import Model, compile
 from elf.monitor import Every, Monitor
 from elf.nn import BlockSparseLayer
+from elf.team import Team
+
+T = TypeVar("T")
 
 SAVING_SHARE = 0.02
 
@@ -36,6 +40,20 @@ class Config:
     # No number may be negative. These may not be 0 either, and those may not exceed 1.
     POSITIVE: ClassVar[tuple[str, ...]] = ()
     SHARES: ClassVar[tuple[str, ...]] = ("density", "prune_to")
+    # These shape the default network, and those belong to one call, not to the run.
+    NETWORK: ClassVar[tuple[str, ...]] = ("density", "prune_to")
+    OF_THE_CALL = (
+        "game",
+        "minutes",
+        "out",
+        "threads",
+        "device",
+        "quiet",
+        "ray",
+        "until_steps",
+        "until_return",
+    )
+    ON_RAY: ClassVar[bool] = False
 
     game: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="GAME")]
     """NAME or NAME:key=value,...; see `elf games`."""
@@ -59,11 +77,32 @@ class Config:
     """The share of weight blocks that the default network has between its hidden layers."""
     prune_to: float | None = None
     """Prune the block-sparse layers to this density, gradually, in the first half of the call."""
+    keep_checkpoints: int = 2
+    """How many of the newest checkpoints stay."""
+    ray: Annotated[str | None, tyro.conf.arg(metavar="ADDRESS")] = None
+    """For AlphaZero and IMPALA: play on this Ray cluster. `local` starts one on this machine."""
+    max_staleness: int = 64
+    """What Ray's workers played with weights from more than so many updates ago is dropped."""
 
     @property
     def hidden_density(self) -> float | None:
         """None where plain dense layers will do."""
         return None if self.density == 1 and self.prune_to is None else self.density
+
+    def of_the_run(self) -> dict[str, Any]:
+        """The settings that a checkpoint records."""
+        return {
+            name: str(value) if isinstance(value, Path) else value
+            for name, value in vars(self).items()
+            if name not in self.OF_THE_CALL
+        }
+
+    def changes_since(self, earlier: Mapping[str, Any]) -> dict[str, str]:
+        return {
+            name: f"{name} was {earlier[name]} and is now {value}"
+            for name, value in self.of_the_run().items()
+            if earlier.get(name, value) != value
+        }
 
     def defaults(self, game: Game) -> dict[str, Any]:
         return {}
@@ -75,12 +114,16 @@ class Config:
         for name, value in vars(self).items():
             if not isinstance(value, int | float):
                 continue
-            if name in self.POSITIVE and not value > 0:
+            if name in (*self.POSITIVE, "keep_checkpoints", "max_staleness") and not value > 0:
                 raise Error(f"{name} must be positive, not {value}")
             least = -(2**31) if name == "until_return" else 0
             most = 1 if name in self.SHARES else 2**63 if name in ("seed", "until_steps") else 2**30
             if not least <= value <= most:
                 raise Error(f"{name} cannot be {value}")
+        if self.ray is not None and not self.ON_RAY:
+            raise Error("only alphazero and impala can play on Ray; choose one with --algo")
+        if self.ray is not None and not self.ray.strip():
+            raise Error("ray must be HOST:PORT, auto or local, and not empty")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -119,7 +162,9 @@ class Learner(abc.ABC):
         self.game = game
         self.network = network
         self.optimisers = optimisers
+        self.team = Team.join()
         self.steps = 0
+        self.progress = 0.0  # The share of this call that is done, as all learners have agreed.
         self.finished = False  # Whether it has reached a goal of its own.
         self._pruner = None if config.prune_to is None else pruner.Pruner(network, config.prune_to)
         self._model = compile(network.eval(), example, threads=1, game=game)
@@ -143,8 +188,17 @@ class Learner(abc.ABC):
     def share_done(self, monitor: Monitor) -> float:
         return monitor.share_done
 
+    def supplied(
+        self, order: supply.Order[T]
+    ) -> contextlib.AbstractContextManager[supply.Supply[T]]:
+        config = self.config
+        return supply.start(order, self.team, config.ray, config.max_staleness, quiet=config.quiet)
+
     def prune(self, monitor: Monitor) -> None:
-        if self._pruner and self._pruner.close_blocks(self.share_done(monitor)):
+        if self._pruner and self._pruner.close_blocks(self.progress):
+            # Learners on unlike machines round differently, and could each close other blocks.
+            for layer in self._pruner.layers:
+                layer.gates.copy_(self.team.follow(layer.gates))
             self.compact(self._pruner.layers)
             monitor.record({"density": self._pruner.density})
 
@@ -153,16 +207,16 @@ class Learner(abc.ABC):
             layer.compact(self.optimisers.values())
 
     def restore_network(self, tensors: Mapping[str, Tensor]) -> None:
-        shrinking = self._pruner.layers if self._pruner else []
-        run_folder.restore_network(self.network, tensors, shrinking)
+        self.network.load_state_dict(tensors)
 
     def draw_seed(self, purpose: str) -> int:
         """A seed that differs with the run's, the purpose and the steps so far."""
         return random.Random(f"{self.config.seed} {purpose} {self.steps}").getrandbits(63)
 
-    def rate(self, share_done: float) -> float:
+    @property
+    def rate(self) -> float:
         """The factor on the learning rates."""
-        return min((1 - share_done) / max(self.config.cooldown, 1e-9), 1)
+        return min((1 - self.progress) / max(self.config.cooldown, 1e-9), 1)
 
     def require_finite(self, what: str, value: float) -> None:
         if not math.isfinite(value):
@@ -175,10 +229,21 @@ class Learner(abc.ABC):
     def checkpoint(self) -> run_folder.Checkpoint:
         tensors = {name: run_folder.optimiser_tensors(o) for name, o in self.optimisers.items()}
         tensors["network"] = self.network.state_dict()
-        return run_folder.Checkpoint(tensors, {"steps": self.steps})
+        return run_folder.Checkpoint(tensors, {"steps": self.steps}, self.config.of_the_run())
 
     def restore(self, checkpoint: run_folder.Checkpoint) -> None:
-        self.restore_network(checkpoint.tensors["network"])
+        stored, shrinking = (
+            checkpoint.tensors["network"],
+            self._pruner.layers if self._pruner else [],
+        )
+        if misfit := run_folder.find_misfit(self.network, stored, shrinking):
+            changes = self.config.changes_since(checkpoint.settings)
+            causes = [changes[name] for name in self.config.NETWORK if name in changes] or [misfit]
+            raise Error(
+                f"the run to resume has another network: {', '.join(causes)}; give the same "
+                "network settings, or another --out"
+            )
+        self.restore_network(stored)
         for name, optimiser in self.optimisers.items():
             run_folder.restore_optimiser(optimiser, checkpoint.tensors.get(name, {}))
         self.steps = checkpoint.counters["steps"]
@@ -193,39 +258,74 @@ class Learner(abc.ABC):
 
 def run(learner: Learner) -> Result:
     """Resumes the run in the configured folder, or starts it, and keeps its files current."""
-    config, game = learner.config, learner.game
-    out = Path(config.out or Path("runs", re.sub(r"\W", "-", game.name)))
-    threads = _native.resolve_threads(config.threads)
+    config, team = learner.config, learner.team
+    out = Path(config.out or Path("runs", re.sub(r"\W", "-", learner.game.name)))
+    threads = config.threads or max(_native.resolve_threads(0) // team.on_this_machine, 1)
+    threads = _native.resolve_threads(threads)
     _native.keep_freed_memory()
-    with run_folder.RunFolder(out, learner.algorithm, game.name) as folder:
-        if checkpoint := folder.load():
-            learner.restore(checkpoint)
-        with contextlib.ExitStack() as stack:
-            games = stack.enter_context(contextlib.ExitStack())
-            games.enter_context(learner.playing(threads))
-            learner.save(folder)  # From here on, the folder is a run that can be resumed.
-            monitor = stack.enter_context(
-                Monitor(config.minutes * 60, folder.log_path, learner.steps, quiet=config.quiet)
+    with contextlib.ExitStack() as stack:
+        folder = None
+        if team.leads:
+            identity = learner.algorithm, learner.game.name
+            folder = stack.enter_context(
+                run_folder.RunFolder(out, *identity, config.keep_checkpoints)
             )
-            report_due, save_due = Every(1, at_first=True), Every(config.save_seconds)
-            next_checkpoint = 0.0
-            while monitor.running and not learner.finished:
-                learner.advance(monitor)
-                learner.prune(monitor)
-                if report_due() or learner.finished:
-                    monitor.report(learner.steps, learner.status(monitor))
-                if save_due():
-                    start = monitor.seconds
-                    learner.save(folder, with_checkpoint=start >= next_checkpoint)
-                    if start >= next_checkpoint:
-                        next_checkpoint = start + (monitor.seconds - start) / SAVING_SHARE
-            seconds = monitor.seconds
-            games.close()
+        is_new = not _resume(learner, folder)
+        stack.enter_context(seeded(learner.draw_seed(f"torch {team.rank}")))
+        stack.enter_context(learner.playing(threads))
+        if folder:
+            learner.save(folder, with_checkpoint=is_new)  # From here on, the run can be resumed.
+        log_path, quiet = folder.log_path if folder else None, config.quiet or not team.leads
+        team.any(False)  # The clocks start together.
+        monitor = stack.enter_context(
+            Monitor(config.minutes * 60, log_path, learner.steps, quiet=quiet)
+        )
+        _train(learner, monitor, folder)
+        result = team.follow(learner.result(monitor.seconds, out / run_folder.MODEL_NAME))
+        (interruption,) = team.largest(monitor.interruption or 0)
+        if folder:
             learner.save(folder)
-    result = learner.result(seconds, folder.model_path)
-    if monitor.interruption is not None:
-        raise Interrupted(result, monitor.interruption)
+        team.any(False)  # Every learner returns to files that are written.
+    if interruption:
+        raise Interrupted(result, int(interruption))
     return result
+
+
+def _resume(learner: Learner, folder: run_folder.RunFolder | None) -> bool:
+    """Gives all learners the state of the folder or, if it has none, that of the leader."""
+    config, team = learner.config, learner.team
+    if changes := config.changes_since(team.follow(config.of_the_run())):
+        raise Error(f"learner {team.rank} has other settings than the first: {', '.join(changes)}")
+    if checkpoint := team.follow(folder.load() if folder else None):
+        learner.restore(checkpoint)
+        changes = config.changes_since(checkpoint.settings)
+        if changes and team.leads and not config.quiet:
+            print("elf: resuming, but", ", ".join(changes.values()), file=sys.stderr)
+    elif team.size > 1:
+        first = team.follow(learner.checkpoint())
+        if not team.leads:
+            learner.restore(first)
+    return checkpoint is not None
+
+
+def _train(learner: Learner, monitor: Monitor, folder: run_folder.RunFolder | None) -> None:
+    report_due, save_due = Every(1, at_first=True), Every(learner.config.save_seconds)
+    next_checkpoint = 0.0
+    is_over = learner.team.any(learner.finished or not monitor.running)
+    while not is_over:
+        learner.advance(monitor)
+        ending, learner.progress = learner.team.largest(
+            learner.finished or not monitor.running, learner.share_done(monitor)
+        )
+        is_over = bool(ending)
+        learner.prune(monitor)
+        if report_due() or learner.finished:
+            monitor.report(learner.steps, learner.status(monitor))
+        if folder and not is_over and save_due():
+            start = monitor.seconds
+            learner.save(folder, with_checkpoint=start >= next_checkpoint)
+            if start >= next_checkpoint:
+                next_checkpoint = start + (monitor.seconds - start) / SAVING_SHARE
 
 
 def named_outputs(outputs: Any) -> dict[str, Tensor]:

@@ -49,11 +49,7 @@ def test_a_run_learns_ownership_and_rates_itself(gate, tmp_path, monkeypatch):
     assert scalars(tmp_path, "elo")[-1] != math.inf
     # Nobody this young wins every game.
     assert (learner.ladder.champion is first) == (gate == 1)
-    seen = elf.Game("go:size=5").observe(["C3"]).values()
-    latest = torch.equal(
-        *(m(*seen)["value"] for m in (learner.playing_model(), learner.current_model()))
-    )
-    assert latest == (gate == 0)
+    assert (learner.playing_weights()["actor"] is first) == (gate == 1)
 
 
 def test_supervised_learning_streams_records_and_names_the_bad_ones(program, tmp_path, capfd):

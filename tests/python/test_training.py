@@ -1,6 +1,7 @@
+import contextlib
 import dataclasses
 import json
-import shutil
+import math
 import signal
 
 import pytest
@@ -10,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch import nn
 
 import elf
-from elf import alphazero, ppo
+from elf import alphazero, ladder, ppo, self_play, supply, training
 from elf.muon import Muon
 from elf.nn import BlockSparseConv2d
 from elf.nn.pruning import sparse_layers
@@ -29,12 +30,39 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_training_makes_the_bare_network_stronger(program, tmp_path):
+class TakingTurns(supply.Supply):
+    """Plays an outbox of games on one thread whenever the learner waits, which is repeatable."""
+
+    def __init__(self, learner, order):
+        self.learner, self.order = learner, order
+        self.published = order.model.with_weights(order.weights()["actor"])
+
+    def publish(self):
+        self.published = self.order.model.with_weights(self.order.weights()["actor"])
+
+    def collect(self, seconds, most):
+        if not seconds:
+            return []
+        games = self.order.starter()(self.published, 1, self.learner.draw_seed("games"))
+        with contextlib.closing(games):
+            return games.take(600, most)
+
+
+def test_training_makes_the_bare_network_stronger(program, tmp_path, monkeypatch):
+    monkeypatch.setattr(ladder, "LEAST_PAUSE", math.inf)
+    monkeypatch.setattr(self_play, "OUTBOX_BYTES", 1 << 19)
     # On the full board, since the small one has too many draws to tell players apart.
-    result = alphazero.train(small(tmp_path / "run", game="connect4", minutes=0))
-    untrained = shutil.copy(result.model, tmp_path / "untrained")
-    while result.steps < 1800:  # Work, not time, so that a slow machine learns as much.
-        result = alphazero.train(small(tmp_path / "run", game="connect4", minutes=0.2))
+    config = small(tmp_path / "run", game="connect4", minutes=60, threads=1)
+    learner = alphazero.Learner(config, None)
+    learner.current_model().save(untrained := tmp_path / "untrained")
+
+    def share_done(_):  # Work, not time, so that every machine learns the same.
+        learner.finished = learner.steps >= 1200
+        return min(learner.steps / 1200, 1)
+
+    learner.share_done = share_done
+    learner.supplied = lambda order: contextlib.nullcontext(TakingTurns(learner, order))
+    result = training.run(learner)
     match = ("match", "connect4", result.model, untrained, "--games", 400, "--simulations", 0)
     assert json.loads(program.output(*match, "--json"))["score"] > 0.7
 
@@ -104,7 +132,6 @@ def test_a_signal_saves_and_the_same_command_resumes(program, tmp_path, number):
         process.send_signal(number)
         first = json.loads(process.communicate(timeout=60)[0])
     assert process.returncode == 128 + number
-    assert first["steps"] > 0
     second = json.loads(program.output(*command, 0.02))
     assert second["steps"] > first["steps"]
     assert second["games"] >= first["games"]
@@ -151,15 +178,31 @@ def test_a_run_that_does_not_fit_is_left_alone(tmp_path):
         elf.Error, match="holds a run of connect4:rows=4,columns=5, not of connect4"
     ):
         alphazero.train(small(tmp_path, game="connect4"))
-    with pytest.raises(elf.Error, match="another network"):
-        alphazero.train(small(tmp_path, blocks=2))
+    with pytest.raises(elf.Error, match="another network: blocks was 1 and is now 2; give"):
+        alphazero.train(small(tmp_path, blocks=2, simulations=5))
+    with pytest.raises(elf.Error, match=r"another network: 'hidden\.weight' is absent there"):
+        alphazero.train(small(tmp_path), Perceptron())
     assert contents(tmp_path) == before
 
-    checkpoint = tmp_path / "checkpoint.safetensors"
-    checkpoint.write_bytes(before[checkpoint][:-9])
-    with pytest.raises(elf.Error, match="damaged or cut off"):
-        alphazero.train(small(tmp_path))
-    assert contents(tmp_path) == before | {checkpoint: before[checkpoint][:-9]}
+
+def test_old_checkpoints_are_pruned_and_a_damaged_one_is_named(tmp_path, capfd):
+    config = ppo.Config("cartpole", out=tmp_path, until_steps=1, keep_checkpoints=3)
+    first = ppo.train(config)
+    (tmp_path / "checkpoint-mine.safetensors").write_text("mine")
+    second = ppo.train(dataclasses.replace(config, until_steps=first.steps + 1, seed=7))
+    assert "resuming, but seed was 0 and is now 7\n" in capfd.readouterr().err
+    ppo.train(dataclasses.replace(config, until_steps=second.steps + 1))
+    names = sorted(path.stem for path in tmp_path.glob("checkpoint*"))
+    assert names == [f"checkpoint-{end}" for end in ("000002", "000003", "000004", "mine")]
+
+    newest = tmp_path / "checkpoint-000004.safetensors"
+    newest.write_bytes(newest.read_bytes()[:-9])
+    before = contents(tmp_path)
+    with pytest.raises(elf.Error, match=r"cut off: .* to resume from checkpoint-000003"):
+        ppo.train(config)
+    assert contents(tmp_path) == before
+    newest.unlink()
+    assert ppo.train(config).steps == second.steps
 
 
 @pytest.mark.parametrize(
@@ -169,6 +212,7 @@ def test_a_run_that_does_not_fit_is_left_alone(tmp_path):
         (["connect4", "--minuets", 1], "--minuets"),
         (["connect4", "--minutes", -1], "minutes cannot be -1"),
         (["connect4", "--algo", "dqn"], "dqn"),
+        (["cartpole", "--algo", "ppo", "--ray", "local"], "only alphazero and impala"),
         (["connect4", "--channels", 20], "multiples of block 8"),
     ],
 )

@@ -1,0 +1,1 @@
+"""Games on the machines of a Ray cluster. Only this package imports Ray."""
