@@ -71,17 +71,18 @@ class PlainBlock(nn.Sequential):
         return y.add_(input).relu_()
 
 
+def stepper(tower: nn.Module, x: Tensor) -> Callable[[], None]:
+    optimiser = torch.optim.AdamW(tower.parameters(), fused=True)
+
+    def step() -> None:
+        tower(x).square().mean().backward()
+        optimiser.step()
+        optimiser.zero_grad()
+
+    return step
+
+
 def training(_: Options) -> None:
-    def stepper(tower: nn.Module, x: Tensor) -> Callable[[], None]:
-        optimiser = torch.optim.AdamW(tower.parameters(), fused=True)
-
-        def step() -> None:
-            tower(x).square().mean().backward()
-            optimiser.step()
-            optimiser.zero_grad()
-
-        return step
-
     densities = 1, 0.5, 0.25
     print_header("Batch", "PyTorch", *(f"elf, {density:.0%}" for density in densities))
     for batch in (16, 64, 256):

@@ -9,15 +9,10 @@ from typing import Any
 
 import pyspiel
 from go_rules import ELF
+from overview.names import OPEN_SPIEL
 from timing import print_header, print_row
 
-GAMES = {
-    "go:size=9": "go(board_size=9)",
-    "go:size=13": "go(board_size=13)",
-    "go": "go(board_size=19)",
-    "othello": "othello",
-    "connect4": "connect_four",
-}
+GAMES = "go:size=9", "go:size=13", "go:size=19", "othello", "connect4"
 ROUNDS = 5
 
 
@@ -45,8 +40,8 @@ def peers_rate(game: Any, mean_length: float) -> float:
 
 def main() -> None:
     print_header("Game", "elf-rl", "OpenSpiel", "Ratio")
-    for name, peers_name in GAMES.items():
-        game = pyspiel.load_game(peers_name)
+    for name in GAMES:
+        game = pyspiel.load_game(OPEN_SPIEL[name])
         length = fmean(length_of_a_game(game) for _ in range(300))
         rounds = [(our_rate(name), peers_rate(game, length)) for _ in range(ROUNDS)]
         ours, theirs = map(median, zip(*rounds, strict=True))

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 
 
-def median_seconds(calls: Sequence[Callable[[], object]], rounds: int = 15) -> list[float]:
+def median_seconds(
+    calls: Sequence[Callable[[], object]], rounds: int = 15, spell: float = 0.002
+) -> list[float]:
     """Takes turns, so that a slow spell of the machine falls on all alike."""
     times: list[list[float]] = [[] for _ in calls]
     for _ in range(rounds):
@@ -15,7 +17,7 @@ def median_seconds(calls: Sequence[Callable[[], object]], rounds: int = 15) -> l
             count, elapsed = 1, time.perf_counter() - start
             if elapsed < 0.1 or not seconds:
                 count, start = 0, time.perf_counter()
-                while (elapsed := time.perf_counter() - start) < 0.002 or not count:
+                while (elapsed := time.perf_counter() - start) < spell or not count:
                     call()
                     count += 1
             seconds.append(elapsed / count)

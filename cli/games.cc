@@ -12,7 +12,7 @@ int games_command(Arguments& arguments) {
     std::string text = fmt::format("{}: {}", entry.name, entry.summary);
     Json options = Json::array();
     for (const OptionInfo& option : type.options()) {
-      text += fmt::format("\n  {:14}{}", option.name + '=' + option.default_value, option.help);
+      text += fmt::format("\n  {:23} {}", option.name + '=' + option.default_value, option.help);
       options.push_back(
           {{"name", option.name}, {"default", option.default_value}, {"help", option.help}});
     }

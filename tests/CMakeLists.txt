@@ -1,10 +1,11 @@
 find_package(GTest REQUIRED CONFIG)
 include(GoogleTest)
 
+add_subdirectory(fuzz)
 add_subdirectory(simulator)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cc)
-list(FILTER sources EXCLUDE REGEX /simulator/)
+list(FILTER sources EXCLUDE REGEX "/tests/(fuzz|simulator)/")
 add_executable(elf_tests ${sources})
 target_link_libraries(elf_tests PRIVATE elf hwy::hwy nlohmann_json::nlohmann_json GTest::gmock_main)
 # The code under test is in the library. The tests themselves only need to compile quickly.

@@ -1,0 +1,1 @@
+"""The benchmark of every feature, which scripts/bench runs."""
