@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <map>
 
 #include "elf_core/error.h"
 #include "elf_core/text.h"
@@ -154,11 +155,14 @@ std::string text_property(std::string_view name, std::string_view text) {
 }
 
 std::string setup_text(const Record::Step& step, int size) {
+  // A point may be named twice, and the last time counts.
+  std::map<Point, Color> stones;
+  for (const Move& stone : step.setup) stones[stone.point] = stone.color;
   std::string text;
   for (const Color color : {kEmpty, kBlack, kWhite}) {
     std::string points;
-    for (const Move& stone : step.setup) {
-      if (stone.color == color) points += fmt::format("[{}]", text_of(stone.point, size));
+    for (const auto [point, stone] : stones) {
+      if (stone == color) points += fmt::format("[{}]", text_of(point, size));
     }
     if (!points.empty()) text += fmt::format("A{}{}", "BWE"[color], points);
   }

@@ -49,13 +49,13 @@ RECORDS = [
 
 
 def views(_, x):
-    y = torch.cat([x[:, 1:].flip(1), functional.pad(x, (0, 0, 1, 0))], 1).permute(0, 3, 1, 2)
+    y = torch.cat([x[:, 1:].flip(1), functional.pad(x, (0, 0, 0, 0, 1, 0))], 1).permute(0, 3, 1, 2)
     parts = functional.interpolate(y, scale_factor=2).split([1, 3], 1)
     return parts[1].amax((2, 3)) * parts[0].mean(2).sum(2), x.transpose(0, 1).softmax(2).sum(0)
 
 
 def attention(layers, x):
-    y = layers["embed"](x.long().flatten(1)[:, :3])
+    y = layers["embed"](x)
     return functional.scaled_dot_product_attention(y, y, y, is_causal=True), y @ y.transpose(1, 2)
 
 
@@ -65,13 +65,12 @@ def modules():
         BlockSparseConv2d(8, 8, 3, padding=1, block=8, normalize=True),
         *(EdgeBias(8, (3, 4), 3), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2, 1, 1)),
     )
-    yield nn.Sequential(nn.Conv2d(8, 8, 2, 2, groups=8), nn.ConvTranspose2d(8, 2, 2, 2, groups=2))
+    yield nn.Sequential(nn.Conv2d(8, 8, 2, 2, groups=8), nn.ConvTranspose2d(8, 2, 2, 2))
     yield nn.Sequential(nn.GroupNorm(2, 8), nn.AvgPool2d(2), nn.LayerNorm(2), nn.Linear(2, 3))
     yield nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten(2), nn.Conv1d(8, 2, 3), nn.RMSNorm(2))
     yield nn.Sequential(nn.Flatten(1, 2), nn.Conv1d(24, 2, 1), nn.GRU(4, 2, batch_first=True))
     yield nn.Sequential(nn.Flatten(), nn.Linear(96, 2), nn.LSTMCell(2, 2))
     yield Function(views)
-    yield Function(attention, embed=nn.Embedding(2, 4))
 
 
 def main(root):
@@ -89,9 +88,10 @@ def main(root):
         subprocess.run(command, check=True, capture_output=True)
     torch.manual_seed(0)
     warnings.simplefilter("ignore")
-    for number, module in enumerate(modules()):
-        model = elf.compile(module.eval(), torch.rand(2, 8, 3, 4), strict=True)
-        model.save(path("model", number))
+    cases = [(module, torch.rand(2, 8, 3, 4)) for module in modules()]
+    cases.append((Function(attention, embed=nn.Embedding(2, 4)), torch.randint(2, (2, 3))))
+    for number, (module, example) in enumerate(cases):
+        elf.compile(module.eval(), example, strict=True).save(path("model", number))
 
 
 if __name__ == "__main__":

@@ -71,6 +71,10 @@ TEST(Sgf, EveryCutAndChangeOfAFileLoadsOrIsRefused) {
   EXPECT_THAT(refused, testing::AllOf(testing::Ge(text.size()), testing::Lt(550)));
 }
 
+TEST(Sgf, APointThatIsSetUpTwiceIsWrittenAsItEndsUp) {
+  EXPECT_THAT(canonical("(;SZ[5]AW[aa]AB[aa][bb]AE[bb])"), testing::HasSubstr("AE[bb]AB[aa])"));
+}
+
 TEST(Sgf, NamesStayText) {
   const Record record{.komi = 150, .black = "a]B[aa]\\", .result = "W+R"};
   const Record read = parse_sgf(sgf_text(record))[0];
