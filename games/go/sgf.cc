@@ -161,7 +161,7 @@ std::string setup_text(const Record::Step& step, int size) {
   std::string text;
   for (const Color color : {kEmpty, kBlack, kWhite}) {
     std::string points;
-    for (const auto [point, stone] : stones) {
+    for (const auto& [point, stone] : stones) {
       if (stone == color) points += fmt::format("[{}]", text_of(point, size));
     }
     if (!points.empty()) text += fmt::format("A{}{}", "BWE"[color], points);
