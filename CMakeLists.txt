@@ -38,7 +38,7 @@ install(TARGETS elf DESTINATION elf)
 
 # What a plug-in is built against. These headers need only the standard library.
 set(interface action_space blocking_game conformance coroutine game game_set game_spec options
-              random registry table tensor turn_game)
+              picture random registry table tensor turn_game)
 list(TRANSFORM interface REPLACE ".+" "elf_core/\\0.h")
 install(FILES ${interface} DESTINATION elf/include/elf_core)
 install(FILES cmake/elfConfig.cmake DESTINATION elf/cmake)

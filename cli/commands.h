@@ -15,8 +15,10 @@ int inspect_command(Arguments& arguments);
 int match_command(Arguments& arguments);
 int new_game_command(Arguments& arguments);
 int perft_command(Arguments& arguments);
+int play_command(Arguments& arguments);
 int replay_command(Arguments& arguments);
 int selfplay_command(Arguments& arguments);
+int view_command(Arguments& arguments);
 
 // Replaces this process with the Python trainer.
 [[noreturn]] void train_command(std::span<char*> words);

@@ -19,6 +19,8 @@ constexpr std::array kCommands = {
     Command{"selfplay", "Play a model against itself and record the games", selfplay_command},
     Command{"analyze", "Search each position on stdin and print a JSON object", analyze_command},
     Command{"match", "Play two players against each other and estimate the Elo gap", match_command},
+    Command{"play", "Play against an agent, or watch two, in a browser", play_command},
+    Command{"view", "Step through recorded games in a browser", view_command},
     Command{"replay", "Play records back, check them and draw a game as text", replay_command},
     Command{"gtp", "Play Go over the Go Text Protocol, for a GUI or a server", gtp_command},
     Command{"bench", "Time a game alone, behind the collectors and with a model", bench_command},

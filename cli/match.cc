@@ -43,8 +43,9 @@ struct MatchCommand {
     const Agent opponent = make_agent(type, names[1], search, placement);
     open_files(type);
     options.sink = [this](const Episode& episode) {
-      if (sgf) sgf->add(episode, names[episode.number % 2], names[1 - episode.number % 2]);
-      if (records) records->add(episode);
+      const std::vector seated = {names[episode.number % 2], names[1 - episode.number % 2]};
+      if (sgf) sgf->add(episode, seated[0], seated[1]);
+      if (records) records->add(episode, seated);
     };
     start = Clock::now();
     Match match(type, player, opponent, options, run);
@@ -65,6 +66,7 @@ struct MatchCommand {
     for (std::string& name : names) {
       if (lower_case(name) == "rollout") name += " (sees through fog)";
     }
+    options.names = names;
     start = Clock::now();
     LiveMatch match(type, player, opponent, options, run.threads, sink);
     status = watch(match, options.games);

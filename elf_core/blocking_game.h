@@ -13,6 +13,7 @@
 //   GameSpec spec() const;
 //   Status play(std::uint64_t seed, Players& players);  // One episode, and how it ended.
 //
+// It may have a Game's `picture`, which is called while it waits.
 // It is registered as OnFiber<Engine> or as OnThread<Engine>.
 namespace elf {
 
@@ -91,6 +92,7 @@ class BlockingGame : public Game {
   PlayerSet acting() const final { return players_.acting_; }
   void observe(int player, Row row) const final;
   void write_mask(int player, std::span<std::uint8_t> mask) const final;
+  Picture picture(int viewer) const final { return picture_ ? picture_(viewer) : Picture(); }
 
   // A thousand stacks do not fit in the cache, so a set fetches many side by side.
   void prefetch() const {
@@ -117,7 +119,11 @@ class BlockingGame : public Game {
         spec_(engine->spec()),
         play_(
             [engine](std::uint64_t seed, Players& players) { return engine->play(seed, players); }),
-        stack_bytes_(stack_bytes) {}
+        stack_bytes_(stack_bytes) {
+    if constexpr (requires { engine->picture(0); }) {
+      picture_ = [engine](int viewer) { return engine->picture(viewer); };
+    }
+  }
 
  private:
   void play_episodes();
@@ -130,6 +136,7 @@ class BlockingGame : public Game {
   Players players_;
   GameSpec spec_;
   std::function<Status(std::uint64_t, Players&)> play_;
+  std::function<Picture(int)> picture_;
   std::size_t stack_bytes_;
   std::uint64_t seed_ = 0;
 };

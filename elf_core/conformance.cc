@@ -13,6 +13,7 @@ namespace {
 
 constexpr int kLongestEpisode = 1'000'000;
 constexpr int kSeedsCompared = 40;
+constexpr int kStepsBetweenPictures = 16;
 constexpr int kMovesTried = 32;  // In one position, besides the endings. Any others take turns.
 
 class Suite {
@@ -46,6 +47,7 @@ class Suite {
           "misses an ending or the time limit, or the legal mask allows moves that lead nowhere",
           trail_.moves_made, spec_.max_steps);
       if (turns != nullptr) check_survey(*turns);
+      if (trail_.steps % kStepsBetweenPictures == 0) inspector_.check_pictures(*game);
       inspector_.draw(*game, rng, joint_);
       const int move = turns != nullptr ? joint_.of(turns->mover()).choices[0] : 0;
       seen = check_step(*game, seen);
@@ -56,6 +58,7 @@ class Suite {
       }
     }
     inspector_.check_targets(*game);
+    inspector_.check_pictures(*game);
   }
 
   // The same choices under other seeds must lead somewhere else.

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 
 #include "elf_core/game_spec.h"
+#include "elf_core/picture.h"
 #include "elf_core/random.h"
 
 namespace elf {
@@ -73,8 +75,16 @@ class Game {
   // only where rewards on the way keep the returns from showing that.
   virtual std::optional<float> verdict() const { return {}; }
 
-  // A picture of the state for people.
+  // The state for people: in letters, and in shapes as `viewer` may see it. Either may be empty.
   virtual std::string text() const { return {}; }
+  virtual Picture picture(int /*viewer*/) const { return {}; }
+
+  // The same as `step`. A game whose step spans many ticks calls `on_tick` between them, so that
+  // pictures can be taken on the way.
+  virtual void step_slowly(std::span<const Action> actions, std::span<float> rewards,
+                           const std::function<void()>& /*on_tick*/) {
+    step(actions, rewards);
+  }
 
   // An independent copy, or null if the game cannot be copied. Only search needs one.
   virtual std::unique_ptr<Game> clone() const { return nullptr; }

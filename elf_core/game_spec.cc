@@ -36,10 +36,12 @@ void check_tensors(const GameSpec& spec) {
 void check_actions(const GameSpec& spec) {
   std::set<std::string> names;
   std::int64_t size = 0;
-  for (const auto& [name, choices, count, low, high] : spec.actions) {
+  for (const auto& [name, choices, count, low, high, labels] : spec.actions) {
     require(names.insert(name).second, "two action parts are named '{}'", name);
     require(choices >= 0 && count > 0 && low <= high,
             "action part '{}' has negative choices, no count, or bounds the wrong way round", name);
+    require(labels.empty() || std::ssize(labels) == choices,
+            "action part '{}' has {} label(s) for {} choices", name, labels.size(), choices);
     size += std::int64_t{std::max(choices, 1)} * count;
     require_range("the size of the actions", size, 1, kMaxElements);
   }

@@ -17,6 +17,7 @@ struct ActionSpec {
   int count = 1;
   float low = -1;
   float high = 1;
+  std::vector<std::string> labels{};  // For people: one for each choice, or none.
 };
 
 // A relabelling that leaves the rules as they are: cell i becomes cells[i], move m becomes
@@ -58,6 +59,7 @@ struct GameSpec {
   // The lengths of an action's two halves.
   int choice_count() const;
   int real_count() const;
+  bool has_single_choice() const { return choice_count() == 1 && real_count() == 0; }
   // Whether the symmetries show that the first moves are the board's cells, by rows.
   bool moves_are_cells() const;
 };

@@ -112,6 +112,28 @@ void Inspector::check_targets(const Game& game) const {
   }
 }
 
+void Inspector::check_pictures(const Game& game) const {
+  enter("picture");
+  const int moves = spec_.has_single_choice() ? space_.mask_size() : 0;
+  for (int viewer = kAllSeeing; viewer < spec_.players; ++viewer) {
+    const Picture picture = game.picture(viewer);
+    require(picture.figures.empty() || (picture.frame.width > 0 && picture.frame.height > 0),
+            "the picture has figures, but no frame");
+    require(picture.seconds > 0, "the picture lasts {} seconds", picture.seconds);
+    require(picture.sides.empty() || std::ssize(picture.sides) == spec_.players,
+            "the picture has {} side(s) for {} player(s)", picture.sides.size(), spec_.players);
+    for (const Picture::Figure& figure : picture.figures) {
+      const auto [x, y, width, height] = figure.area;
+      require(std::isfinite(x + y + width + height + figure.radius + figure.thickness),
+              "a figure of the picture has a number that is not finite");
+    }
+    for (const Picture::Spot& spot : picture.spots) {
+      require(spot.move >= 0 && spot.move < moves,
+              "the picture has a spot for move {}, which the game does not have", spot.move);
+    }
+  }
+}
+
 std::string Inspector::appearance(const Game& game) const {
   enter("status");
   const bool running = game.status() == Status::kRunning;

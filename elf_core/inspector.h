@@ -15,6 +15,7 @@ class Inspector {
   Table observation(const Game& game, int player) const;
   std::vector<std::uint8_t> mask(const Game& game, int player) const;
   void check_targets(const Game& game) const;
+  void check_pictures(const Game& game) const;
   // All that the players can tell about a state, as bytes.
   std::string appearance(const Game& game) const;
 

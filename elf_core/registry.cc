@@ -82,8 +82,7 @@ GameType::GameType(GameEntry entry, Options options)
     searchable_ = dynamic_cast<TurnGame*>(game.get()) != nullptr && spec_.players <= 2;
     options.check_all_known();
     check_spec(spec_);
-    require(dynamic_cast<TurnGame*>(game.get()) == nullptr ||
-                (spec_.choice_count() == 1 && spec_.real_count() == 0),
+    require(dynamic_cast<TurnGame*>(game.get()) == nullptr || spec_.has_single_choice(),
             "the action of a TurnGame must be a single choice");
   } catch (const Error& error) {
     fail("{}: {}", name_, error.what());

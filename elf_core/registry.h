@@ -45,7 +45,7 @@ GameEntry game_entry(std::string name, std::string summary) {
 
 // Every library with a Registration holds this text, which is read before any of its code runs. The
 // number rises with each change to the installed headers that a compiled plug-in could notice.
-inline constexpr std::string_view kInterfaceMark = "elf-rl plug-in interface 2";
+inline constexpr std::string_view kInterfaceMark = "elf-rl plug-in interface 3";
 
 // Registers the game, or hands it to the plug-in loader if that is at work.
 void announce_game(GameEntry entry, std::string_view interface_mark);

@@ -66,6 +66,14 @@ class Seating final : public Game {
   }
   std::optional<int> ticks() const override { return game_->ticks(); }
   std::string text() const override { return game_->text(); }
+  Picture picture(int viewer) const override {
+    Picture picture = game_->picture(viewer == kAllSeeing ? viewer : seat(viewer));
+    if (std::ssize(picture.sides) == seats_) {
+      std::ranges::rotate(picture.sides, picture.sides.begin() + shift_);
+      picture.sides.resize(shown_);
+    }
+    return picture;
+  }
 
   void step(std::span<const Action> actions, std::span<float> rewards) override {
     for (int player = 0; player < shown_; ++player) joint_.set(seat(player), actions[player]);

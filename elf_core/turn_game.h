@@ -51,6 +51,13 @@ class TurnGame : public Game {
     return moves[rng.below(moves.size())];
   }
 
+  // Plays at random to the end. Returns the outcome for the player who was to move.
+  float play_out(Rng& rng) {
+    const int player = mover();
+    while (!over()) play(random_move(rng));
+    return outcome_for(player);
+  }
+
   PlayerSet acting() const final { return PlayerSet{1} << mover(); }
 
   void write_mask(int /*player*/, std::span<std::uint8_t> mask) const final {

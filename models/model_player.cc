@@ -32,14 +32,28 @@ class ModelPlayer final : public Player {
   void start_episode() override { std::ranges::fill(state_, 0); }
 
   void decide(const Game& game, int player, Rng& rng, Decision decision) override {
-    game.observe(player, batch_.inputs.row(0));
+    witness(game, player);
     game.write_mask(player, legal_);
-    float value = 0;
-    model_->run(batch_, {policy_.data(), &value, next_state_.data()});
-    std::ranges::copy(next_state_, state_.begin());
     const float log_prob =
         distribution_.sample(policy_.data(), legal_.data(), greedy_ ? nullptr : &rng, decision);
     require(std::isfinite(log_prob), "the model's policy is not finite");
+  }
+
+  void witness(const Game& game, int player) override {
+    game.observe(player, batch_.inputs.row(0));
+    model_->run(batch_, {policy_.data(), &value_, next_state_.data()});
+    std::ranges::copy(next_state_, state_.begin());
+  }
+
+  Thought thought() const override {
+    Thought thought{.value = value_};
+    if (!model_->type().spec().has_single_choice()) return thought;
+    for (std::int32_t choice = 0; choice < std::ssize(legal_); ++choice) {
+      if (legal_[choice] == 0) continue;
+      const float log_prob = distribution_.log_prob(policy_.data(), legal_.data(), {{&choice, 1}});
+      thought.options.push_back({.choice = choice, .policy = std::exp(log_prob)});
+    }
+    return thought;
   }
 
  private:
@@ -50,6 +64,7 @@ class ModelPlayer final : public Player {
   std::span<float> state_;
   std::vector<float> next_state_;
   std::vector<float> policy_;
+  float value_ = 0;
   std::vector<std::uint8_t> legal_;
 };
 
@@ -65,7 +80,7 @@ PlayerFactory make_player(const GameType& type, const std::string& name, int sim
     return [=] { return std::make_unique<ScriptPlayer>(type, word); };
   if (word == "rollout") return [=] { return std::make_unique<Lookahead>(type, simulations); };
   if (constexpr std::string_view kRepeat = "repeat:"; word.starts_with(kRepeat)) {
-    require(spec.choice_count() == 1 && spec.real_count() == 0 && !spec.masked,
+    require(spec.has_single_choice() && !spec.masked,
             "repeat: needs a game with one choice and no masks, unlike {}", type.name());
     int choice = -1;
     require(parse_number(word.substr(kRepeat.size()), choice) && choice >= 0 &&

@@ -40,8 +40,8 @@ class LiveMatch::Referee final : public Actor {
 
  private:
   int first_seat() const { return rotates_ ? static_cast<int>(number_ % seats_) : 0; }
-  Player& player_in(int seat) {
-    return *players_[awaits_second_ ? 1 : (seat + seats_ - first_seat()) % seats_];
+  int index_in(int seat) const {
+    return awaits_second_ ? 1 : (seat + seats_ - first_seat()) % seats_;
   }
 
   void start() {
@@ -50,6 +50,10 @@ class LiveMatch::Referee final : public Actor {
     transcript_.number = seats_ == 1 ? 2 * number_ + int{awaits_second_} : number_;
     transcript_.moves.clear();
     transcript_.returns.assign(seats_, 0);
+    transcript_.players.resize(seats_);
+    for (int seat = 0; seat < seats_; ++seat) {
+      transcript_.players[seat] = options_.names[std::min(index_in(seat), 1)];
+    }
     rng_ = Rng(transcript_.seed, 2 + transcript_.number);
     steps_ = 0;
     game_->reset(transcript_.seed);
@@ -59,7 +63,7 @@ class LiveMatch::Referee final : public Actor {
   void step() {
     for (int seat = 0; seat < seats_; ++seat) {
       if (contains(game_->acting(), seat))
-        player_in(seat).decide(*game_, seat, rng_, joint_.of(seat));
+        players_[index_in(seat)]->decide(*game_, seat, rng_, joint_.of(seat));
     }
     if (match_.sink_) transcript_.moves.push_back(step_text(*game_, joint_.all()));
     std::array<float, kMaxPlayers> rewards{};

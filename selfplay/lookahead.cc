@@ -18,17 +18,25 @@ Lookahead::Lookahead(const GameType& type, int simulations)
       script_(type, type.spec().scripts.empty() ? "random" : type.spec().scripts[0]),
       joint_(type.spec()),
       legal_(type.spec().mask_size()) {
-  require(
-      type.spec().choice_count() == 1 && type.spec().real_count() == 0 && type.create()->clone(),
-      "rollout needs a game that can be copied and whose action is one choice, unlike {}",
-      type.name());
+  require(type.spec().has_single_choice() && type.create()->clone(),
+          "rollout needs a game that can be copied and whose action is one choice, unlike {}",
+          type.name());
 }
 
 void Lookahead::decide(const Game& game, int player, Rng& rng, Decision decision) {
-  Branch root;
-  for (int count = 0; count < simulations_; ++count) simulate(*game.clone(), player, root, rng);
+  root_ = {};
+  for (int count = 0; count < simulations_; ++count) simulate(*game.clone(), player, root_, rng);
   const auto merit = [](const Branch& branch) { return std::pair(branch.visits, branch.total); };
-  decision.choices[0] = std::ranges::max_element(root.branches, {}, merit)->choice;
+  decision.choices[0] = std::ranges::max_element(root_.branches, {}, merit)->choice;
+}
+
+Thought Lookahead::thought() const {
+  Thought thought{.value = root_.total / root_.visits};
+  for (const auto& [choice, visits, total, branches] : root_.branches) {
+    if (visits == 0) continue;
+    thought.options.push_back({.choice = choice, .visits = visits, .value = total / visits});
+  }
+  return thought;
 }
 
 void Lookahead::simulate(Game& game, int player, Branch& root, Rng& rng) {

@@ -15,6 +15,7 @@ class Lookahead final : public Player {
   Lookahead(const GameType& type, int simulations);
 
   void decide(const Game& game, int player, Rng& rng, Decision decision) override;
+  Thought thought() const override;
 
  private:
   struct Branch {
@@ -32,6 +33,7 @@ class Lookahead final : public Player {
   Script script_;
   JointAction joint_;
   std::vector<std::uint8_t> legal_;
+  Branch root_;
 };
 
 }  // namespace elf

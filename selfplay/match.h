@@ -14,9 +14,10 @@ struct MatchOptions {
   int simulations = 400;
   int opening_moves = 4;  // Random. Each opening is played twice, once from each seat.
   std::uint64_t seed = 0;
-  int opponent_simulations = -1;  // If not negative, the second agent has these instead.
-  float engine_seconds = 60;      // The most that an outside engine may take over a command.
-  EpisodeSink sink{};             // The first agent is player 0 in the even games.
+  int opponent_simulations = -1;       // If not negative, the second agent has these instead.
+  float engine_seconds = 60;           // The most that an outside engine may take over a command.
+  EpisodeSink sink{};                  // The first agent is player 0 in the even games.
+  std::array<std::string, 2> names{};  // Of the agents, for the records of a game without turns.
 
   int second_simulations() const {
     return opponent_simulations < 0 ? simulations : opponent_simulations;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "elf_core/seating.h"
+#include "selfplay/thought.h"
 
 namespace elf {
 
@@ -13,6 +14,10 @@ class Player {
   virtual ~Player() = default;
   virtual void start_episode() {}
   virtual void decide(const Game& game, int player, Rng& rng, Decision decision) = 0;
+  // What lay behind the last decision.
+  virtual Thought thought() const { return {}; }
+  // In place of `decide`, where the decision has been made already. It keeps a memory in step.
+  virtual void witness(const Game& /*game*/, int /*player*/) {}
 };
 
 using PlayerFactory = std::function<std::unique_ptr<Player>()>;

@@ -8,20 +8,17 @@
 #include "selfplay/record_writer.h"
 
 namespace elf {
-namespace {
 
-// Reads up to LF, CRLF or CR. Returns false if the file ends first.
-bool read_whole_line(std::streambuf& file, std::string& line) {
+bool read_whole_line(std::streambuf& file, std::string& line, std::size_t most) {
   line.clear();
   for (int byte = file.sbumpc(); byte != std::streambuf::traits_type::eof(); byte = file.sbumpc()) {
     if (byte == '\r' && file.sgetc() == '\n') continue;
     if (byte == '\r' || byte == '\n') return true;
     line += static_cast<char>(byte);
+    if (line.size() > most) break;
   }
   return false;
 }
-
-}  // namespace
 
 std::string read_records(const std::filesystem::path& path,
                          const std::function<void(Transcript)>& visit) {

@@ -16,9 +16,16 @@ double rounded(double value) { return std::round(value * 1e4) / 1e4 + 0.0; }
 
 Json record_of(Transcript transcript) {
   std::ranges::transform(transcript.returns, transcript.returns.begin(), rounded);
-  return {{"version", RecordWriter::kVersion}, {"game", transcript.game},
-          {"number", transcript.number},       {"seed", transcript.seed},
-          {"moves", transcript.moves},         {"returns", transcript.returns}};
+  Json record = {{"version", RecordWriter::kVersion}, {"game", transcript.game},
+                 {"number", transcript.number},       {"seed", transcript.seed},
+                 {"moves", transcript.moves},         {"returns", transcript.returns}};
+  if (!transcript.players.empty()) record["players"] = transcript.players;
+  return record;
+}
+
+// A player's name may be any path.
+std::string line_of(const Json& record) {
+  return record.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace
@@ -29,12 +36,12 @@ RecordWriter::RecordWriter(const GameType& type, const std::filesystem::path& pa
 }
 
 void RecordWriter::add(const Transcript& transcript) {
-  add_line(transcript.number, record_of(transcript).dump());
+  add_line(transcript.number, line_of(record_of(transcript)));
 }
 
-void RecordWriter::add(const Episode& episode) {
+void RecordWriter::add(const Episode& episode, const std::vector<std::string>& players) {
   Transcript transcript{
-      game_, episode.number, episode.seed, {}, {episode.outcome, -episode.outcome}};
+      game_, episode.number, episode.seed, {}, {episode.outcome, -episode.outcome}, players};
   transcript.returns.resize(players_);
   for (const int move : episode.moves) transcript.moves.push_back(move_names_[move]);
   Json record = record_of(std::move(transcript));
@@ -47,7 +54,7 @@ void RecordWriter::add(const Episode& episode) {
       if (share > 0) policy[move_names_[search.moves[index]]] = share;
     }
   }
-  add_line(episode.number, record.dump());
+  add_line(episode.number, line_of(record));
 }
 
 void RecordWriter::add_line(std::int64_t number, std::string line) {
@@ -70,8 +77,16 @@ Transcript parse_record(std::string_view line) {
     const int version = record.at("version");
     require(version == RecordWriter::kVersion, "the record has format version {}; elf reads {}",
             version, RecordWriter::kVersion);
-    return {record.at("game"), record.at("number"), record.at("seed"), record.at("moves"),
-            record.at("returns")};
+    Transcript transcript{
+        record.at("game"),    record.at("number"),
+        record.at("seed"),    record.at("moves"),
+        record.at("returns"), record.value("players", std::vector<std::string>())};
+    for (const double value : record.value("values", std::vector<double>())) {
+      const auto& policy = record.at("policies").at(transcript.notes.size());
+      Transcript::Note& note = transcript.notes.emplace_back(Transcript::Note{value});
+      if (!policy.is_null()) policy.get_to(note.policy);
+    }
+    return transcript;
   } catch (const Json::exception& error) {
     fail("this is no game record: {:.200}", error.what());
   }

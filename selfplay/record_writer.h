@@ -20,7 +20,7 @@ class RecordWriter {
   // Throws if `path` already holds something.
   RecordWriter(const GameType& type, const std::filesystem::path& path);
 
-  void add(const Episode& episode);
+  void add(const Episode& episode, const std::vector<std::string>& players = {});
   void add(const Transcript& transcript);
   // Writes the games that still wait for an earlier one, which a stopped run will never finish.
   void finish();
@@ -38,7 +38,7 @@ class RecordWriter {
   std::int64_t next_number_ = 0;
 };
 
-// Reads what replaying needs from one line.
+// Reads one line.
 Transcript parse_record(std::string_view line);
 
 }  // namespace elf

@@ -89,8 +89,7 @@ class SearchRun::JobActor final : public Actor {
 
   float play_out(const TurnGame& leaf) {
     playout_->copy_from(leaf);
-    while (!playout_->over()) playout_->play(playout_->random_move(turn_.search->rng()));
-    return playout_->outcome_for(leaf.mover());
+    return playout_->play_out(turn_.search->rng());
   }
 
   SearchRun& run_;

@@ -12,7 +12,7 @@ SharedSearch::SharedSearch(const GameType& type, Agent agent, const RunOptions& 
       pool_(resolve_threads(options.threads)),
       cache_(agent_.evaluator ? options.checked().cache_bytes() : 0, type.spec().mask_size()),
       search_(type, agent_.search) {
-  require(agent_.search.rule == Rule::kPuct, "a search on many threads needs PUCT at the root");
+  require(agent_.search.rule != Rule::kGumbel, "a search on many threads needs PUCT at the root");
   const auto devices = agent_.evaluator ? agent_.evaluator->devices() : std::vector<Device>(1);
   const int usual_rows = devices[0].streams > 0 ? 64 : 8;
   const int rows = options.checked().batch_size > 0 ? options.batch_size : usual_rows;
@@ -60,7 +60,8 @@ bool SharedSearch::gather(Desk& desk, const std::function<bool()>& stop) {
     if (descent == Search::Descent::kBlocked) break;
     if (descent == Search::Descent::kSettled) continue;
     if (!agent_.evaluator) {
-      search_.evaluate(leaf, {}, 0);
+      const bool plays_out = agent_.kind == Agent::Kind::kRollout;
+      search_.evaluate(leaf, {}, plays_out ? leaf.position->play_out(search_.rng()) : 0);
       continue;
     }
     lock.unlock();

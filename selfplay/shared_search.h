@@ -12,7 +12,7 @@ namespace elf {
 // which virtual losses keep apart, and evaluates it outside the lock.
 class SharedSearch {
  public:
-  // The agent has a network, or is uniform.
+  // The agent searches. Without a network, its threads only take turns.
   SharedSearch(const GameType& type, Agent agent, const RunOptions& options);
 
   // For use between calls of `run`.

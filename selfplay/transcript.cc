@@ -3,73 +3,27 @@
 #include <cmath>
 
 #include "elf_core/error.h"
-#include "elf_core/notation.h"
 #include "elf_core/text.h"
 
 namespace elf {
 namespace {
 
-// Reads steps into a joint action, and refuses what the game would not take.
-class StepReader {
- public:
-  explicit StepReader(const GameType& type)
-      : spec_(type.spec()), space_(spec_), joint_(spec_), legal_(spec_.mask_size()) {
-    if (type.searchable()) notation_.emplace(type);
-  }
+std::string_view take_player(std::string_view& text) {
+  const std::string_view own = text.substr(0, text.find('/'));
+  text.remove_prefix(std::min(own.size() + 1, text.size()));
+  return own;
+}
 
-  std::span<const Action> read(const Game& game, std::string_view text) {
-    for (int player = 0; player < spec_.players; ++player) {
-      if (!contains(game.acting(), player)) {
-        if (!notation_)
-          require(take_player(text).empty(), "player {} does not act here", player + 1);
-        continue;
-      }
-      const Decision decision = joint_.of(player);
-      if (notation_) {
-        decision.choices[0] = notation_->move(std::exchange(text, {}));
-      } else {
-        read_numbers(split(take_player(text), ","), decision);
-      }
-      check(game, player, decision);
-    }
-    require(text.empty(), "it has too many players");
-    return joint_.all();
+void read_numbers(const std::vector<std::string_view>& words, const Decision& decision) {
+  const auto& [choices, reals] = decision;
+  require(words.size() == choices.size() + reals.size(), "an action has {} number(s), not {}",
+          choices.size() + reals.size(), words.size());
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    require(index < choices.size() ? parse_number(words[index], choices[index])
+                                   : parse_number(words[index], reals[index - choices.size()]),
+            "'{:.20}' is no fit number", words[index]);
   }
-
- private:
-  static std::string_view take_player(std::string_view& text) {
-    const std::string_view own = text.substr(0, text.find('/'));
-    text.remove_prefix(std::min(own.size() + 1, text.size()));
-    return own;
-  }
-
-  static void read_numbers(const std::vector<std::string_view>& words, const Decision& decision) {
-    const auto& [choices, reals] = decision;
-    require(words.size() == choices.size() + reals.size(), "an action has {} number(s), not {}",
-            choices.size() + reals.size(), words.size());
-    for (std::size_t index = 0; index < words.size(); ++index) {
-      require(index < choices.size() ? parse_number(words[index], choices[index])
-                                     : parse_number(words[index], reals[index - choices.size()]),
-              "'{:.20}' is no fit number", words[index]);
-    }
-  }
-
-  void check(const Game& game, int player, const Decision& decision) {
-    if (spec_.private_scripts && decision.choices[0] < -1) return;
-    const std::uint8_t wanted = 1;
-    game.write_mask(player, legal_);
-    auto fault = space_.find_illegal(decision.choices.data(), legal_.data(), &wanted, 1);
-    if (!fault) fault = space_.find_non_finite(decision.reals.data(), &wanted, 1);
-    if (fault) fail("{}", fault->text);
-    space_.clip(decision.reals.data(), 1);
-  }
-
-  const GameSpec& spec_;
-  ActionSpace space_;
-  JointAction joint_;
-  std::vector<std::uint8_t> legal_;
-  std::optional<Notation> notation_;
-};
+}
 
 }  // namespace
 
@@ -85,31 +39,83 @@ std::string step_text(const Game& game, std::span<const Action> actions) {
   return text;
 }
 
+Playback::Playback(const GameType& type, std::uint64_t seed)
+    : spec_(type.spec()),
+      space_(spec_),
+      joint_(spec_),
+      legal_(spec_.mask_size()),
+      game_(type.create(seed)),
+      returns_(spec_.players) {
+  if (type.searchable()) notation_.emplace(type);
+}
+
+void Playback::restart(std::uint64_t seed) {
+  game_->reset(seed);
+  std::ranges::fill(returns_, 0);
+}
+
+void Playback::read_action(int player, std::string_view text) {
+  const Decision decision = joint_.of(player);
+  if (notation_) {
+    decision.choices[0] = notation_->move(text);
+  } else {
+    read_numbers(split(text, ","), decision);
+  }
+  if (spec_.private_scripts && decision.choices[0] < -1) return;
+  const std::uint8_t wanted = 1;
+  game_->write_mask(player, legal_);
+  auto fault = space_.find_illegal(decision.choices.data(), legal_.data(), &wanted, 1);
+  if (!fault) fault = space_.find_non_finite(decision.reals.data(), &wanted, 1);
+  if (fault) fail("{}", fault->text);
+  space_.clip(decision.reals.data(), 1);
+}
+
+void Playback::read_step(std::string_view text) {
+  require(!over(), "the game is over");
+  for (int player = 0; player < spec_.players; ++player) {
+    if (contains(game_->acting(), player)) {
+      read_action(player, notation_ ? std::exchange(text, {}) : take_player(text));
+    } else if (!notation_) {
+      require(take_player(text).empty(), "player {} does not act here", player + 1);
+    }
+  }
+  require(text.empty(), "it has too many players");
+}
+
+std::string Playback::step_text() const {
+  if (!notation_) return elf::step_text(*game_, joint_.all());
+  return notation_->name(joint_.all()[static_cast<const TurnGame&>(*game_).mover()].choices[0]);
+}
+
+void Playback::step(const std::function<void()>& on_tick) {
+  std::vector<float> rewards(returns_.size());
+  game_->step_slowly(joint_.all(), rewards, on_tick);
+  std::ranges::transform(returns_, rewards, returns_.begin(), std::plus{});
+}
+
+void Playback::require_end(const std::vector<double>& returns) const {
+  if (!over() && notation_) return;
+  require(over(), "the moves end before the game does");
+  const auto agree = [](double a, double b) { return std::abs(a - b) <= 1e-4; };
+  require(std::ranges::equal(returns_, returns, agree),
+          "the returns come out as {}, not as the recorded {}", comma_list(returns_),
+          comma_list(returns));
+}
+
 void replay(const Transcript& transcript, const std::function<void(const Game&, int step)>& watch) {
-  const GameType type(transcript.game);
-  const std::unique_ptr<Game> game = type.create(transcript.seed);
-  StepReader reader(type);
-  std::vector<double> returns(type.spec().players);
+  Playback playback(GameType(transcript.game), transcript.seed);
   int step = 0;
-  watch(*game, step);
+  watch(playback.game(), step);
   for (const std::string& move : transcript.moves) {
-    std::vector<float> rewards(returns.size());
     try {
-      require(game->status() == Status::kRunning, "the game is over");
-      game->step(reader.read(*game, move), rewards);
+      playback.read_step(move);
+      playback.step();
     } catch (const Error& error) {
       fail("move {}, '{:.40}': {}", step + 1, move, error.what());
     }
-    std::ranges::transform(returns, rewards, returns.begin(), std::plus{});
-    watch(*game, ++step);
+    watch(playback.game(), ++step);
   }
-  // A turn-based game may have been resigned.
-  if (game->status() == Status::kRunning && type.searchable()) return;
-  require(game->status() != Status::kRunning, "the moves end before the game does");
-  const auto agree = [](double a, double b) { return std::abs(a - b) <= 1e-4; };
-  require(std::ranges::equal(returns, transcript.returns, agree),
-          "the returns come out as {}, not as the recorded {}", comma_list(returns),
-          comma_list(transcript.returns));
+  playback.require_end(transcript.returns);
 }
 
 }  // namespace elf

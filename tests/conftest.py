@@ -1,4 +1,5 @@
 import ctypes
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -74,6 +75,25 @@ class Program:
 @pytest.fixture(scope="session")
 def program():
     return Program()
+
+
+@pytest.fixture(scope="session")
+def build():
+    def build_folder(folder):
+        for words in (["-S", folder, "-B", folder / "build"], ["--build", folder / "build"]):
+            result = subprocess.run(["cmake", *words], capture_output=True, text=True)
+            assert result.returncode == 0, result.stdout + result.stderr
+
+    return build_folder
+
+
+@pytest.fixture(scope="session")
+def plugin(program, build, tmp_path_factory):
+    """The game of `elf new-game`, as my_game."""
+    folder = tmp_path_factory.mktemp("it's new") / "My-Game"
+    path = json.loads(program.output("new-game", f"{folder}/", "--json"))["plugin"]
+    build(folder)
+    return Path(path)
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,6 @@ namespace {
 // Bit c of a set of marks stands for cell c, so each octal digit is a row.
 constexpr std::array kLines = {0007, 0070, 0700, 0111, 0222, 0444, 0421, 0124};
 
-bool has_line(int marks) {
-  return std::ranges::any_of(kLines, [marks](int line) { return (marks & line) == line; });
-}
-
 class Rules final : public elf::TurnGameOf<Rules> {
  public:
   explicit Rules(elf::Options& /*options*/) {}
@@ -44,9 +40,7 @@ class Rules final : public elf::TurnGameOf<Rules> {
   void play(int cell) override { marks_[moves_++ % 2] |= 1 << cell; }
 
   // For player 0.
-  float outcome() const override {
-    return has_line(marks_[0]) ? 1.0F : has_line(marks_[1]) ? -1.0F : 0.0F;
-  }
+  float outcome() const override { return has_line(0) ? 1.0F : has_line(1) ? -1.0F : 0.0F; }
 
   // The player's own marks, and then the other's.
   void observe(int player, elf::Row row) const override {
@@ -58,16 +52,24 @@ class Rules final : public elf::TurnGameOf<Rules> {
   }
 
   std::string text() const override {
-    std::string picture;
-    for (int cell = 0; cell < 9; ++cell) {
-      picture += has(0, cell) ? 'X' : has(1, cell) ? 'O' : '.';
-      if (cell % 3 == 2) picture += '\n';
-    }
-    return picture;
+    std::string rows;
+    for (int cell = 0; cell < 9; ++cell) rows += {mark(cell, '.'), cell % 3 == 2 ? '\n' : ' '};
+    return rows;
+  }
+
+  elf::Picture picture(int /*viewer*/) const override {
+    elf::Picture board = elf::Picture::grid(3, 3);  // A click on a cell makes its move.
+    board.sides = {{"X"}, {"O"}};
+    for (auto [cell, at] : board.spots) board.label(at.x + 0.5, at.y + 0.5, 0.6, {mark(cell, ' ')});
+    return board;
   }
 
  private:
   bool has(int player, int cell) const { return (marks_[player] >> cell & 1) != 0; }
+  char mark(int cell, char none) const { return has(0, cell) ? 'X' : has(1, cell) ? 'O' : none; }
+  bool has_line(int player) const {
+    return std::ranges::any_of(kLines, [&](int line) { return (marks_[player] & line) == line; });
+  }
 
   std::array<int, 2> marks_{};
   int moves_ = 0;

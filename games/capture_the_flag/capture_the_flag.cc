@@ -24,9 +24,10 @@ constexpr Kind kCarrier = [] {
   Kind kind = kAthlete;
   kind.id = 2;
   kind.letter = 'C';
+  kind.look = Look::kBearer;
   return kind;
 }();
-constexpr Kind kFlag{.id = 3, .letter = '!', .hp = 1, .defence = 1'000'000};
+constexpr Kind kFlag{.id = 3, .letter = '!', .hp = 1, .defence = 1'000'000, .look = Look::kFlag};
 constexpr int kKinds = 4;
 
 constexpr int kNeutral = 2;  // The flag's side.
@@ -51,7 +52,9 @@ class CaptureTheFlag final : public RtsGame {
 
   GameSpec spec() const override {
     GameSpec spec = common_spec(kFacts, View::planes(kKinds));
-    spec.actions = {{"play", kPlays}};
+    spec.actions = {{.name = "play",
+                     .choices = kPlays,
+                     .labels = {"wait", "fetch", "tackle", "run home", "protect"}}};
     spec.scripts = {"simple"};
     spec.private_scripts = true;
     spec.free_options.emplace_back("handicap");
@@ -171,6 +174,12 @@ class CaptureTheFlag final : public RtsGame {
   }
 
   std::string summary(int side) const override { return fmt::format("score {}", scores_[side]); }
+
+  void draw_ground(Picture& picture) const override {
+    constexpr Rgba kChalk = 0xffffff40;
+    picture.line(kMiddle, -0.5, kMiddle, kSide - 0.5, 0.1, kChalk);
+    picture.ring(kMiddle, kMiddle, 2.5, 0.1, kChalk);
+  }
 
   // For each kind, own and then enemy: how many, their health, and their mean column.
   void write_facts(const View& view, FactWriter facts) const {

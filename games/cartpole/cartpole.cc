@@ -41,7 +41,7 @@ class CartPole final : public Game {
   GameSpec spec() const override {
     return {.max_steps = max_steps_,
             .observations = {{"pole", DType::kFloat32, {4}}},
-            .actions = {{"push", 2}}};
+            .actions = {{.name = "push", .choices = 2, .labels = {"left", "right"}}}};
   }
 
   void reset(std::uint64_t seed) override {
@@ -80,6 +80,23 @@ class CartPole final : public Game {
 
   std::string text() const override {
     return "cart at " + std::to_string(place_) + ", pole at " + std::to_string(angle_) + '\n';
+  }
+
+  Picture picture(int /*viewer*/) const override {
+    constexpr Rgba kCart = 0x3b6fe0ff;
+    constexpr Rgba kSteel = 0x39404eff;
+    Picture picture{.frame = {-2.9, -2, 5.8, 2.9},
+                    .background = 0xe6eef8ff,
+                    .sides = {{"Cart", kCart}},
+                    .seconds = kSeconds};
+    picture.box({-2.9, 0.4, 5.8, 0.5}, 0xbfcadaff);
+    for (const double x : {-kMaxPlace, kMaxPlace}) picture.line(x, 0.5, x, 0.7, 0.04, 0xd9534fff);
+    picture.box({place_ - 0.35, 0, 0.7, 0.3}, kCart, 0.06);
+    for (const double axle : {-0.2, 0.2}) picture.disc(place_ + axle, 0.31, 0.09, kSteel);
+    picture.line(place_, 0, place_ + 2 * kHalfLength * std::sin(angle_),
+                 -2 * kHalfLength * std::cos(angle_), 0.08, 0xd38b3aff);
+    picture.disc(place_, 0, 0.06, kSteel);
+    return picture;
   }
 
   std::unique_ptr<Game> clone() const override { return std::make_unique<CartPole>(*this); }

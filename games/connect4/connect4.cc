@@ -2,6 +2,7 @@
 // A move is a column, named from 1. The script `simple` wins at once if it can, and otherwise plays
 // at random among the moves that do not let the other do so.
 
+#include <array>
 #include <cstdint>
 
 #include "elf_core/registry.h"
@@ -13,14 +14,27 @@ namespace {
 // so that a shift never carries a line from one column into the next.
 using Bitboard = std::uint64_t;
 constexpr int kColumnBits = 8;
+constexpr std::array kDirections = {1, kColumnBits - 1, kColumnBits, kColumnBits + 1};
+
+// The first stone of each four in one direction.
+Bitboard four_starts(Bitboard stones, int direction) {
+  const Bitboard pairs = stones & (stones >> direction);
+  return pairs & (pairs >> (2 * direction));
+}
 
 bool has_four(Bitboard stones) {
   Bitboard lines = 0;
-  for (const int direction : {1, kColumnBits - 1, kColumnBits, kColumnBits + 1}) {
-    const Bitboard pairs = stones & (stones >> direction);
-    lines |= pairs & (pairs >> (2 * direction));
-  }
+  for (const int direction : kDirections) lines |= four_starts(stones, direction);
   return lines != 0;
+}
+
+Bitboard in_fours(Bitboard stones) {
+  Bitboard lines = 0;
+  for (const int direction : kDirections) {
+    for (int step = 0; step < 4; ++step)
+      lines |= four_starts(stones, direction) << step * direction;
+  }
+  return lines;
 }
 
 constexpr Bitboard cell(int row, int column) { return Bitboard{1} << (column * kColumnBits + row); }
@@ -116,6 +130,27 @@ class Connect4 final : public TurnGameOf<Connect4> {
         picture += (occupied_ & cell(row, column)) != 0 ? stone : '.';
       }
       picture += '\n';
+    }
+    return picture;
+  }
+
+  Picture picture(int /*viewer*/) const override {
+    Picture picture{.frame = {-0.2, -0.9, columns_ + 0.4, rows_ + 1.1},
+                    .background = 0x2457c5ff,
+                    .sides = {{"Red", 0xf04f4aff}, {"Yellow", 0xffcf3fff}}};
+    const Bitboard line = won_ ? in_fours(stones(1 - mover())) : 0;
+    for (int column = 0; column < columns_; ++column) {
+      const double x = column + 0.5;
+      picture.spot(column, {x - 0.5, -0.9, 1, rows_ + 1.1});
+      picture.label(x, -0.4, 0.34, move_name(column), 0xffffffb0);
+      for (int row = 0; row < rows_; ++row) {
+        const double y = rows_ - row - 0.5;
+        picture.disc(x, y, 0.43, 0x132f70ff);
+        if ((occupied_ & cell(row, column)) == 0) continue;
+        picture.disc(x, y, 0.41, picture.sides[(stones(0) & cell(row, column)) != 0 ? 0 : 1].color);
+        picture.ring(x, y, 0.31, 0.04, 0x00000020);
+        if ((line & cell(row, column)) != 0) picture.ring(x, y, 0.44, 0.09, 0xffffffff);
+      }
     }
     return picture;
   }

@@ -39,9 +39,10 @@ float utility_of(float score, int size) {
          (1 - kBareWin) * score / (std::abs(score) + static_cast<float>(2 * size));
 }
 
+bool is_go(const GameType& type) { return type.name() == "go" || type.name().starts_with("go:"); }
+
 void require_go(const GameType& type, std::string_view feature) {
-  require(type.name() == "go" || type.name().starts_with("go:"), "{} is for Go, not for {}",
-          feature, type.name());
+  require(is_go(type), "{} is for Go, not for {}", feature, type.name());
 }
 
 Go::Go(Options& options)

@@ -35,6 +35,7 @@ class Go final : public TurnGameOf<Go> {
   void write_targets(int player, Row row) const override;
   std::string move_name(int move) const override { return point_name(position_.point_of(move)); }
   std::string text() const override { return position_.text(); }
+  Picture picture(int viewer) const override;
 
  private:
   int area() const { return size_ * size_; }
@@ -48,6 +49,7 @@ class Go final : public TurnGameOf<Go> {
   int moves_left_ = 0;
 };
 
+bool is_go(const GameType& type);
 // Throws unless the game is Go. `feature` is what needs it.
 void require_go(const GameType& type, std::string_view feature);
 inline const Go& as_go(const TurnGame& game) { return dynamic_cast<const Go&>(game); }

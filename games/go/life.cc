@@ -67,6 +67,8 @@ Point draw_sensible(const Position& position, std::vector<Point>& points, Rng& r
   return kPass;
 }
 
+}  // namespace
+
 void play_out(Position& position, Rng& rng) {
   const Board& board = position.board();
   std::vector<Point> points;
@@ -86,8 +88,6 @@ void play_out(Position& position, Rng& rng) {
     position.play({position.mover(), point});
   }
 }
-
-}  // namespace
 
 bool is_sensible(const Board& board, Move move) {
   return !is_eye(board, move) &&

@@ -19,6 +19,7 @@ struct Record {
     std::vector<Move> setup{};
     std::optional<Color> mover{};  // After the set-up.
     std::optional<Move> move{};
+    std::string comment{};  // On the position after it.
   };
 
   // Keeps only what comes before the move of that number, counted from 0, and whose turn that is.
@@ -36,6 +37,8 @@ struct Record {
   std::string white{};
   std::string result{};
   std::vector<Step> steps{};
+  std::string comment{};  // From before the first step.
+  std::string charset{};  // Of all this text, if the file names one.
 };
 
 // The record of a game that starts at `position`.

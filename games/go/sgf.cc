@@ -12,6 +12,8 @@
 namespace elf::go {
 namespace {
 
+constexpr std::string_view kNoGame = "no SGF game, which starts with \"(;\" in UTF-8 or Latin-1";
+
 int size_from(std::string_view text) {
   const std::vector<std::string_view> sides = split(text, ":");
   int size = 0;
@@ -76,6 +78,7 @@ void read_fact(const Property& property, Record& record) {
   if (name == "PB") record.black = value;
   if (name == "PW") record.white = value;
   if (name == "RE") record.result = value;
+  if (name == "CA") record.charset = value;
 }
 
 void read_step(const Property& property, int size, Record::Step& step) {
@@ -89,6 +92,8 @@ void read_step(const Property& property, int size, Record::Step& step) {
     add_stones(property, name == "AB" ? kBlack : name == "AW" ? kWhite : kEmpty, size, step.setup);
   } else if (name == "PL") {
     step.mover = value.starts_with('w') || value == "2" ? kWhite : kBlack;
+  } else if (name == "C") {
+    step.comment = property.values[0];
   }
 }
 
@@ -120,7 +125,13 @@ class GameReader {
       offset_ = property.offset;
       read_step(property, record_.size, step);
     }
-    if (step.setup.empty() && !step.mover && !step.move) return;
+    if (step.setup.empty() && !step.mover && !step.move) {
+      std::string& comment =
+          (record_.steps.empty() ? record_.comment : record_.steps.back().comment);
+      if (!comment.empty() && !step.comment.empty()) comment += '\n';
+      comment += step.comment;
+      return;
+    }
     imply_handicap(step);
     require(record_.steps.size() < Record::kMaxSteps, "the game has over {} moves",
             Record::kMaxSteps);
@@ -179,12 +190,17 @@ std::vector<Record> parse_sgf(std::string_view text) {
     // Of the games with nothing in them, which could outweigh the file, only a first one is kept.
     if (records.empty() || !record.steps.empty()) records.push_back(std::move(record));
   }
-  if (records.empty())
-    scanner.fail_at(0, "no SGF game, which starts with \"(;\" in UTF-8 or Latin-1");
+  if (records.empty()) scanner.fail_at(0, kNoGame);
   return records;
 }
 
-std::vector<Record> read_sgf(const std::filesystem::path& path) {
+Record parse_sgf_game(std::string_view text, std::size_t offset) {
+  SgfScanner scanner(text, offset);
+  if (!scanner.next_game()) scanner.fail_at(0, kNoGame);
+  return GameReader(scanner).read();
+}
+
+std::string read_sgf_text(const std::filesystem::path& path) {
   std::error_code error;
   const std::uintmax_t bytes = std::filesystem::file_size(path, error);
   require(!error, "{}: {}", path.string(), error.message());
@@ -192,6 +208,11 @@ std::vector<Record> read_sgf(const std::filesystem::path& path) {
   std::string text(bytes, 0);
   std::ifstream file(path, std::ios::binary);
   require(file.read(text.data(), std::ssize(text)).good(), "{}: it cannot be read", path.string());
+  return text;
+}
+
+std::vector<Record> read_sgf(const std::filesystem::path& path) {
+  const std::string text = read_sgf_text(path);
   try {
     return parse_sgf(text);
   } catch (const Error& cause) {

@@ -33,6 +33,16 @@ bool SgfScanner::next_game() {
   return false;
 }
 
+void SgfScanner::skip_game() {
+  for (bool in_value = false; depth_ > 0 && offset_ < text_.size(); ++offset_) {
+    const char mark = text_[offset_];
+    if (in_value && mark == '\\') ++offset_;
+    if (!in_value && mark == '(') ++depth_;
+    if (!in_value && mark == ')') --depth_;
+    in_value = in_value ? mark != ']' : mark == '[';
+  }
+}
+
 char SgfScanner::peek() {
   offset_ = text_.find_first_not_of(kSpace, offset_);
   if (offset_ == std::string_view::npos) fail_at(text_.size(), "the file ends inside a game");

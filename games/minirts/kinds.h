@@ -5,7 +5,8 @@
 namespace elf::rts::mini {
 
 // A deposit's hit points are its stock.
-inline constexpr Kind kDeposit{.id = 0, .letter = 'D', .hp = 1000, .defence = 1000};
+inline constexpr Kind kDeposit{
+    .id = 0, .letter = 'D', .hp = 1000, .defence = 1000, .look = Look::kGold};
 inline constexpr Kind kWorker{.id = 1,
                               .letter = 'W',
                               .hp = 50,

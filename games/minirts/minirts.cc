@@ -35,8 +35,11 @@ class MiniRts final : public RtsGame {
 
   GameSpec spec() const override {
     GameSpec spec = common_spec(kFacts, View::planes(kKinds));
-    spec.actions =
-        commands_ > 0 ? command_parts(commands_) : std::vector{ActionSpec{"strategy", kStrategies}};
+    spec.actions = {{.name = "strategy",
+                     .choices = kStrategies,
+                     .labels = {"wait", "worker", "barracks", "melee", "ranged", "attack",
+                                "attack in sight", "hit and run", "defend"}}};
+    if (commands_ > 0) spec.actions = command_parts(commands_);
     spec.masked = commands_ > 0;
     spec.scripts = {"simple", "hit_and_run"};
     spec.private_scripts = true;
@@ -116,6 +119,8 @@ class MiniRts final : public RtsGame {
     return fmt::format("base {}, money {}", base == kNobody ? 0 : world()[base].hp,
                        world().money[side]);
   }
+
+  bool summary_is_public() const override { return false; }
 
   void write_facts(const View& view, FactWriter facts) const {
     std::array<std::array<Tally, kKinds>, 2> tallies{};  // The enemy's, and the player's.

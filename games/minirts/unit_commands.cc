@@ -46,8 +46,14 @@ Order order_for(const World& world, const View& view, const Unit& unit, int comm
 std::vector<ActionSpec> command_parts(int commands) {
   return {{"unit", kCells, commands},
           {"target", kCells, commands},
-          {"command", kCommands, commands},
-          {"product", kProducts.size(), commands}};
+          {.name = "command",
+           .choices = kCommands,
+           .count = commands,
+           .labels = {"move", "attack", "gather", "build", "nothing"}},
+          {.name = "product",
+           .choices = kProducts.size(),
+           .count = commands,
+           .labels = {"worker", "melee", "ranged", "barracks", "base"}}};
 }
 
 void write_command_mask(const World& world, const View& view, int commands,

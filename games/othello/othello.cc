@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
 
 #include "elf_core/registry.h"
 
@@ -131,6 +132,35 @@ class Othello final : public TurnGameOf<Othello> {
     for (int square = 0; square < kSquares; ++square) {
       picture += "O.X"[1 + owner(0, square)];
       if (square % kSide == kSide - 1) picture += '\n';
+    }
+    return picture;
+  }
+
+  Picture picture(int /*viewer*/) const override {
+    constexpr Rgba kRim = 0x17452fff;
+    Picture picture = Picture::grid(kSide, kSide, 0x2b8155ff, kRim);
+    picture.frame = {-0.5, -0.5, kSide + 1, kSide + 1};
+    for (const double edge : {-0.5, 1.0 * kSide}) {
+      picture.box({edge, -0.5, 0.5, kSide + 1}, kRim);
+      picture.box({-0.5, edge, kSide + 1, 0.5}, kRim);
+    }
+    for (int index = 0; index < kSide; ++index) {
+      picture.label(index + 0.5, -0.25, 0.26, move_name(index).substr(0, 1), 0xffffffb0);
+      picture.label(-0.25, index + 0.5, 0.26, std::to_string(index + 1), 0xffffffb0);
+    }
+    const auto count = [&](int player) {
+      return std::to_string(std::popcount(discs(player))) + " discs";
+    };
+    picture.sides = {{"Black", 0x16181dff, count(0)}, {"White", 0xf7f6f2ff, count(1)}};
+    const Bitboard open = playable(own_, other_);
+    for (int square = 0; square < kSquares; ++square) {
+      const auto [row, column] = std::div(square, kSide);
+      const double x = column + 0.5;
+      const double y = row + 0.5;
+      if ((open >> square & 1) != 0) picture.disc(x, y, 0.09, 0x00000040);
+      if (owner(0, square) == 0) continue;
+      picture.disc(x + 0.02, y + 0.04, 0.41, 0x00000040);
+      picture.disc(x, y, 0.41, picture.sides[owner(0, square) > 0 ? 0 : 1].color);
     }
     return picture;
   }

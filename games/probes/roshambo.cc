@@ -17,12 +17,13 @@ class Roshambo final : public Game {
       : rounds_(options.integer("rounds", 10, 1, 1 << 20, "rounds in an episode")) {}
 
   GameSpec spec() const override {
-    return {.players = 2,
-            .max_steps = rounds_,
-            .observations = {{"hands", DType::kUint8, {2, kHands}, 0, 1}},
-            .actions = {{"hand", kHands}},
-            .scripts = {"copy"},
-            .chance = false};
+    return {
+        .players = 2,
+        .max_steps = rounds_,
+        .observations = {{"hands", DType::kUint8, {2, kHands}, 0, 1}},
+        .actions = {{.name = "hand", .choices = kHands, .labels = {"rock", "paper", "scissors"}}},
+        .scripts = {"copy"},
+        .chance = false};
   }
 
   void reset(std::uint64_t /*seed*/) override { round_ = 0; }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "elf_core/error.h"
+#include "games/rts/drawing.h"
 
 namespace elf::rts {
 namespace {
@@ -61,26 +62,28 @@ PlayerSet RtsGame::acting() const {
   return players;
 }
 
-void RtsGame::step(std::span<const Action> actions, std::span<float> rewards) {
+void RtsGame::step_slowly(std::span<const Action> actions, std::span<float> rewards,
+                          const std::function<void()>& on_tick) {
   for (int turn = 0; turn < players_; ++turn) {
     const int side = turn ^ quicker_side_;
     const int player = side ^ swapped_;
     if (contains(acting(), player)) decide(side, actions[player].choices);
   }
-  run_to_decision();
+  run_to_decision(on_tick);
   for (int player = 0; player < players_; ++player) {
     rewards[player] = side_of(player) == 0 ? reward_ : 0 - reward_;
   }
   reward_ = 0;
 }
 
-void RtsGame::run_to_decision() {
+void RtsGame::run_to_decision(const std::function<void()>& on_tick) {
   int next = max_ticks_;
   for (const int skip : frame_skips_) next = std::min(next, (world_.tick() / skip + 1) * skip);
   while (status_ == Status::kRunning && world_.tick() < next) {
     world_.advance();
     after_tick();
     if (status_ == Status::kRunning && world_.jammed()) finish(0);
+    if (on_tick && status_ == Status::kRunning && world_.tick() < next) on_tick();
   }
   if (status_ == Status::kRunning && world_.tick() == max_ticks_) at_the_limit();
 }
@@ -98,6 +101,20 @@ std::string RtsGame::text() const {
                     side_of(player) == 0 ? "capitals" : "small letters", summary(side_of(player)));
   }
   return fmt::format("{}\n{}", header, world_.text());
+}
+
+Picture RtsGame::picture(int viewer) const {
+  const bool foggy = fog_ && viewer != kAllSeeing;
+  Picture picture = draw_terrain(world_.terrain());
+  picture.has_fog = fog_;
+  for (int player = 0; player < players_; ++player) {
+    const bool known = !foggy || player == viewer || summary_is_public();
+    picture.sides.push_back(
+        {kTeams[player].name, kTeams[player].color, known ? summary(side_of(player)) : ""});
+  }
+  draw_ground(picture);
+  draw_units(world_, View(world_, side_of(std::max(viewer, 0)), foggy), side_of(0), picture);
+  return picture;
 }
 
 }  // namespace elf::rts

@@ -17,10 +17,15 @@ class RtsGame : public Game {
   void reset(std::uint64_t seed) final;
   Status status() const final { return status_; }
   PlayerSet acting() const final;
-  void step(std::span<const Action> actions, std::span<float> rewards) final;
+  void step(std::span<const Action> actions, std::span<float> rewards) final {
+    step_slowly(actions, rewards, {});
+  }
+  void step_slowly(std::span<const Action> actions, std::span<float> rewards,
+                   const std::function<void()>& on_tick) final;
   std::optional<int> ticks() const final { return world_.tick(); }
   std::optional<float> verdict() const final { return side_of(0) == 0 ? verdict_ : 0 - verdict_; }
   std::string text() const final;
+  Picture picture(int viewer) const final;
 
  protected:
   RtsGame(Options& options, int players, int usual_ticks);
@@ -33,6 +38,10 @@ class RtsGame : public Game {
   virtual void after_tick() = 0;
   virtual void at_the_limit() { status_ = Status::kTruncated; }
   virtual std::string summary(int side) const = 0;
+  // Whether the other side may know that.
+  virtual bool summary_is_public() const { return true; }
+  // Draws what lies on the map, under the units.
+  virtual void draw_ground(Picture& /*picture*/) const {}
 
   // Both are side 0's, and side 1 gets the opposite.
   void reward(float amount) { reward_ += amount; }
@@ -43,7 +52,7 @@ class RtsGame : public Game {
   Rng& rng() { return rng_; }
 
  private:
-  void run_to_decision();
+  void run_to_decision(const std::function<void()>& on_tick = {});
 
   int players_;
   std::array<int, 2> frame_skips_{};  // By player.

@@ -6,6 +6,9 @@
 
 namespace elf::rts {
 
+// How a unit is drawn. A plain one is a disc if it can walk, and otherwise a square.
+enum class Look : std::uint8_t { kPlain, kGold, kFlag, kBearer };
+
 // What all the units of a type have in common. Times are in ticks.
 struct Kind {
   int id;  // Within its game.
@@ -19,6 +22,7 @@ struct Kind {
   int cooldown = 0;
   int cost = 0;
   int build_time = 0;  // Of whatever this one builds.
+  Look look = Look::kPlain;
 
   bool mobile() const { return speed > 0; }
 };

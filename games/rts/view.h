@@ -23,6 +23,7 @@ class View {
         visible_(fog ? world.visible_cells(side) : ~CellSet()) {}
 
   int side() const { return side_; }
+  const CellSet& visible() const { return visible_; }
   bool sees(UnitIndex unit) const { return visible_[cell_of(world_.place(unit))]; }
 
   // Each is its own inverse.

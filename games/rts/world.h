@@ -17,6 +17,13 @@ class World {
     const Kind* killer;  // Null if that had gone before.
   };
 
+  struct Bullet {
+    Place place;
+    UnitIndex shooter;
+    UnitIndex target;
+    int attack;
+  };
+
   std::array<int, 2> money{};  // By side.
 
   int tick() const { return tick_; }
@@ -58,6 +65,8 @@ class World {
   // It replaces the unit's order, unless that is a busy building's or an attack on the same target.
   void command(UnitIndex index, const Order& order);
 
+  std::span<const Bullet> bullets() const { return bullets_; }
+
   void advance();
   // Of the last tick.
   const FlatList<Death, kMaxUnits>& deaths() const { return deaths_; }
@@ -70,13 +79,6 @@ class World {
 
  private:
   static constexpr int kJamTicks = 30;
-
-  struct Bullet {
-    Place place;
-    UnitIndex shooter;
-    UnitIndex target;
-    int attack;
-  };
 
   // Orders see the world as the tick found it, and so put off their changes.
   struct Effect {

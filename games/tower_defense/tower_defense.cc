@@ -63,7 +63,12 @@ class TowerDefense final : public RtsGame {
 
   GameSpec spec() const override {
     GameSpec spec = common_spec(kFacts, kPlanes);
-    spec.actions = {{"site", kCells + 1}};
+    ActionSpec& site = spec.actions.emplace_back(ActionSpec{"site", kCells + 1});
+    for (int cell = 0; cell < kCells; ++cell) {
+      site.labels.push_back(
+          fmt::format("{}{}", static_cast<char>('A' + cell % kSide), 1 + cell / kSide));
+    }
+    site.labels.emplace_back("wait");
     spec.scripts = {"simple"};
     return spec;
   }
@@ -172,6 +177,14 @@ class TowerDefense final : public RtsGame {
 
   std::string summary(int /*side*/) const override {
     return fmt::format("base {}, money {}", health_, world().money[0]);
+  }
+
+  void draw_ground(Picture& picture) const override {
+    for (int cell = 0; cell < kCells; ++cell) {
+      const auto [x, y] = centre_of(cell);
+      if (world().terrain().walls[cell]) picture.spot(cell, {x - 0.5, y - 0.5, 1, 1});
+      if (route_[cell]) picture.disc(x, y, 0.08, 0xffffff70);
+    }
   }
 
   CellSet route_;

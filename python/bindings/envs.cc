@@ -153,6 +153,22 @@ class State {
   std::uint64_t seed_ = 0;
 };
 
+// The frame, the background, the seconds of a step and the figures, or None.
+py::object picture_of(State& state) {
+  const Picture picture = state.game().picture(kAllSeeing);
+  if (picture.empty()) return py::none();
+  const auto numbers = [](const Picture::Area& area) {
+    return py::make_tuple(area.x, area.y, area.width, area.height);
+  };
+  py::list figures;
+  for (const auto& [form, area, color, radius, thickness, text] : picture.figures) {
+    figures.append(
+        py::make_tuple(static_cast<int>(form), numbers(area), color, radius, thickness, text));
+  }
+  const double seconds = state.game().ticks() ? Picture().seconds : picture.seconds;
+  return py::make_tuple(numbers(picture.frame), picture.background, seconds, figures);
+}
+
 // The games write straight into the arrays that a call returns.
 class Vector {
  public:
@@ -249,6 +265,7 @@ void bind_envs(py::module_& module) {
       .def("step", &State::step)
       .def("terminated", has_status(Status::kTerminated))
       .def("truncated", has_status(Status::kTruncated))
+      .def("picture", picture_of)
       .def("text", [](State& state) { return state.game().text(); });
 
   py::class_<Vector>(module, "Vector")

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from elf import _native, _spaces
+from elf import _native, _rendering, _spaces
 from elf._games import CLOSED, checked_seed, for_one_player
 from elf._native import Error, Game
 
@@ -41,17 +41,16 @@ def make_vec(
 
 
 class Env(gymnasium.Env[Any, Any]):
-    metadata = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012 (as Gymnasium has it)
+    metadata = {"render_modes": ["ansi", "rgb_array"]}  # noqa: RUF012 (as Gymnasium has it)
 
     def __init__(self, game: Game, render_mode: str | None = None) -> None:
-        if render_mode not in (None, "ansi"):
-            raise Error(f"render_mode must be 'ansi' or None, not {render_mode!r}")
         self.game = game
         self.render_mode = render_mode
         self.observation_space = _spaces.observation_space(game)
         self.action_space = _spaces.action_space(game)
         self._parts = game.actions if game.masked else None
         self._state = _native.State(game)
+        self.metadata = _rendering.metadata(self._state, render_mode)
         self._started = False
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
@@ -76,7 +75,7 @@ class Env(gymnasium.Env[Any, Any]):
         return self._state.mask(0).astype(bool)
 
     def render(self) -> Any:
-        return self._state.text() if self.render_mode else None
+        return _rendering.render(self._state, self.render_mode)
 
     def close(self) -> None:
         self._state = CLOSED

@@ -6,7 +6,7 @@ from typing import Any
 
 import pettingzoo
 
-from elf import _native, _spaces
+from elf import _native, _rendering, _spaces
 from elf._games import checked_seed
 from elf._native import Error, Game
 
@@ -27,11 +27,8 @@ class _Players:
     """What the two interfaces share."""
 
     def __init__(self, game: Game, render_mode: str | None) -> None:
-        if render_mode not in (None, "ansi"):
-            raise Error(f"render_mode must be 'ansi' or None, not {render_mode!r}")
         self.game = game
         self.render_mode = render_mode
-        self.metadata = {"name": game.name, "render_modes": ["ansi"]}
         self.possible_agents = [f"player_{player}" for player in range(game.players)]
         self.agents: list[str] = []
         self._numbers = {agent: player for player, agent in enumerate(self.possible_agents)}
@@ -40,6 +37,7 @@ class _Players:
         self._parts = game.actions if game.masked else None
         self._state = _native.State(game)
         self._state.reset(secrets.randbits(63))
+        self.metadata = {"name": game.name, **_rendering.metadata(self._state, render_mode)}
 
     def observation_space(self, agent: str) -> _spaces.Space:
         return self.observation_spaces[agent]
@@ -50,8 +48,8 @@ class _Players:
     def observe(self, agent: str) -> Any:
         return self._state.observe(self._numbers[agent])
 
-    def render(self) -> str | None:
-        return self._state.text() if self.render_mode else None
+    def render(self) -> Any:
+        return _rendering.render(self._state, self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

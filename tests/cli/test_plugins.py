@@ -16,20 +16,6 @@ ROOT = Path(__file__).parents[2]
 TEMPLATE = (ROOT / "cli/template/tictactoe.cc").read_text()
 
 
-def build(folder):
-    for words in (["-S", folder, "-B", folder / "build"], ["--build", folder / "build"]):
-        result = subprocess.run(["cmake", *words], capture_output=True, text=True)
-        assert result.returncode == 0, result.stdout + result.stderr
-
-
-@pytest.fixture(scope="module")
-def plugin(program, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("it's new") / "My-Game"
-    path = json.loads(program.output("new-game", f"{folder}/", "--json"))["plugin"]
-    build(folder)
-    return Path(path)
-
-
 def test_a_new_game_is_short_and_passes_its_own_tests(plugin):
     assert len((plugin.parents[1] / "my_game.cc").read_text().splitlines()) <= 80
     result = subprocess.run(["ctest", "--test-dir", plugin.parent], capture_output=True, text=True)
@@ -134,7 +120,7 @@ FAULTS = {
 
 
 @pytest.fixture(scope="module")
-def faulty(program, tmp_path_factory):
+def faulty(program, build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("plugins") / "faulty"
     program.output("new-game", folder)
     source = '#include <unistd.h>\n#include <random>\n#include "elf_core/registry.h"\n'
@@ -185,4 +171,4 @@ def test_the_interface_version_follows_the_installed_headers(program):
     text = "".join(path.read_text() for path in sorted(folder.glob("elf_core/*.h")))
     digest = hashlib.sha256(re.sub(r"//.*|\s", "", text).encode()).hexdigest()[:16]
     # If a compiled plug-in could notice the change, raise kInterfaceMark as well as this digest.
-    assert (re.search(r"plug-in interface (\d+)", text)[1], digest) == ("2", "7dd942bf59f92536")
+    assert (re.search(r"plug-in interface (\d+)", text)[1], digest) == ("3", "b36378c0ebb9839c")

@@ -41,6 +41,8 @@ class Counting {
     return Status::kTerminated;
   }
 
+  Picture picture(int /*viewer*/) const { return Picture::grid(1, 2); }
+
  private:
   int fails_at_;
 };
@@ -63,6 +65,10 @@ using Ways = testing::Types<OnFiber<Counting>, OnThread<Counting>>;
 TYPED_TEST_SUITE(BlockingGames, Ways);
 
 TYPED_TEST(BlockingGames, Conform) { EXPECT_NO_THROW(check_conformance(type_of<TypeParam>(), 20)); }
+
+TYPED_TEST(BlockingGames, ShowTheEnginesPicture) {
+  EXPECT_EQ(type_of<TypeParam>().create()->picture(kAllSeeing).spots.size(), 2);
+}
 
 TYPED_TEST(BlockingGames, TurnsMasksRewardsAndTheLastViewComeThrough) {
   const GameType type = type_of<TypeParam>();

@@ -76,7 +76,13 @@ struct Refuses : Drift {
   }
 };
 
+struct StraySpot : Drift {
+  using Drift::Drift;
+  Picture picture(int /*viewer*/) const override { return Picture::grid(1, 1); }
+};
+
 TEST(Conformance, NamesPlantedFaults) {
+  EXPECT_ERROR(check_conformance(type_of<StraySpot>(), 1), "has a spot for move 0");
   EXPECT_ERROR(check_conformance(type_of<Unwritten>(), 1),
                "leaves element [1] of 'place' unwritten");
   EXPECT_ERROR(check_conformance(type_of<OutOfBounds>(), 1), "outside its bounds");

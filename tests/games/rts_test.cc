@@ -147,6 +147,11 @@ std::string shown_to_first(const GameSpec& spec, const Game& game) {
   game.write_mask(0, mask);
   std::string bytes(mask.begin(), mask.end());
   for (const int key : {0, 1}) bytes.append(row.data<char>(key), row.column(key).row_bytes);
+  const Picture picture = game.picture(0);
+  for (const Picture::Side& side : picture.sides) bytes += side.note;
+  for (const Picture::Figure& figure : picture.figures) {
+    bytes.append(reinterpret_cast<const char*>(&figure.area), sizeof(figure.area));
+  }
   return bytes;
 }
 
@@ -175,7 +180,7 @@ int scramble_the_hidden(World& world, int side, Rng& rng) {
   return changes;
 }
 
-TEST(Rts, WhatLiesInFogChangesNoObservation) {
+TEST(Rts, WhatLiesInFogChangesNoObservationOrPicture) {
   Rng rng;
   for (const char* name :
        {"minirts", "minirts:unit_commands=1", "capture_the_flag", "minirts:fog=off"}) {

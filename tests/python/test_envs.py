@@ -213,3 +213,29 @@ def test_stable_baselines3_trains_on_a_game():
     model = PPO("MlpPolicy", elf.make("cartpole"), n_steps=512, learning_rate=1e-3, seed=0)
     model.learn(4096)
     assert evaluate_policy(model, model.get_env(), 10)[0] > 100  # Random play gets 22.
+
+
+def test_rgb_array_shows_the_games_picture():
+    env = elf.make_aec("connect4", render_mode="rgb_array")
+    env.reset()
+    for column in (0, 6):
+        env.step(column)
+    image = env.render()
+    assert (image.shape, image.dtype) == ((460, 480, 3), np.uint8)
+    red, hole, yellow = (image[415, x].tolist() for x in (45, 240, 435))
+    assert (red, hole, yellow) == ([0xF0, 0x4F, 0x4A], [0x13, 0x2F, 0x70], [0xFF, 0xCF, 0x3F])
+    with pytest.raises(elf.Error, match=r"one of \['ansi'\], not 'rgb_array'"):
+        elf.make("recall", render_mode="rgb_array")
+
+
+@pytest.mark.parametrize(
+    "game", ["cartpole", "othello", "go:size=9", "minirts", "capture_the_flag", "tower_defense"]
+)
+def test_a_rendered_episode_moves_within_one_size(game):
+    env = gymnasium.wrappers.RenderCollection(elf.make(game, render_mode="rgb_array"))
+    env.reset(seed=0)
+    for _ in range(3):
+        env.step(env.unwrapped.action_masks().nonzero()[0][:2].max())
+    frames = np.stack(env.render())
+    assert max(frames.shape) == 480
+    assert (frames[0] != frames[-1]).any()
