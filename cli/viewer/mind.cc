@@ -12,7 +12,7 @@ namespace {
 
 const TurnGame& as_turns(const Game& game) { return dynamic_cast<const TurnGame&>(game); }
 
-// Searches each position afresh, so that undoing a move changes nothing.
+// Searches each position afresh, so it need not follow the game.
 class SearchMind final : public Mind {
  public:
   SearchMind(const GameType& type, const Agent& agent, const MindOptions& options)

@@ -93,7 +93,7 @@ def test_connect_four_is_played_to_its_end(visit, program, model_path):
     expect_step(page, 0)
     click(page, "Swap sides")
     expect_step(page, 1)
-    expect(page.locator("#players .name")).to_have_text([model_path.parent.name, "You"])
+    expect(page.locator("#players .name")).to_have_text(["/".join(model_path.parts[-3:-1]), "You"])
     expect(page.locator("#thoughts th")).to_have_text(["Move", "Policy", "Visits", "Value"])
     column = 2 if moves(page) == ["1"] else 1
     page.keyboard.press(str(column))

@@ -60,7 +60,7 @@ function candidateFigures(frame, candidates) {
     const percent = `${Math.round(100 * share)}%`;
     return [
       [BOX, disc, rank === 0 ? 0x19c3a5ff : 0xb9ece3ff, side / 2, 0],
-      [LABEL, [x + side / 2, y + side / 2, 0, 0.33 * side], 0x06302aff, 0, 0, percent],
+      [LABEL, [x + side / 2, y + side / 2, 0, 0.3 * side], 0x06302aff, 0, 0, percent],
     ];
   });
 }

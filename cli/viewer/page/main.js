@@ -14,7 +14,7 @@ let wholeFrame = null; // The last one that was taken between two steps.
 let lastOffer = null;
 let recentMoves = []; // The person's, the newest first.
 let queuedMoves = []; // Clicked in a game without turns before they were due.
-let moving = false;
+let commands = 0; // On their way. No move is sent behind one, since it may change whose turn it is.
 
 const fogOwner = () => Number($("fog").value || -1);
 const isPlaying = () => state.play?.watching === false;
@@ -34,11 +34,17 @@ function call(name, query = {}) {
     refreshDue &&= name !== "state";
     const known = { game: library?.current, epoch: state.epoch, known: state.steps.length };
     const wishes = { step: reel.step, hints: $("hints").checked, ownership: $("ownership").checked };
-    if (name !== "state") delay = 0;
     accept(await api(name, { ...known, ...wishes, ...query }));
   });
   calls = result.catch(() => {});
   return result;
+}
+
+async function command(name, query) {
+  commands += 1;
+  delay = 0;
+  await call(name, query).finally(() => (commands -= 1));
+  render();
 }
 
 function refresh() {
@@ -150,7 +156,7 @@ function renderActions(atEnd) {
   const offer = live ? lastOffer : atEnd ? play.offer : null;
   const held = $("repeat").checked ? recentMoves : [];
   const legal = (move) => singleChoice(lastOffer)?.some(([, label]) => label === move) ?? true;
-  if (play.offer && !moving) queuedMoves = queuedMoves.filter(legal);
+  if (play.offer && commands === 0) queuedMoves = queuedMoves.filter(legal);
   const next = queuedMoves[0] ?? held.find(legal);
   showActions(offer, wholeFrame, play.seat, next, choose);
   if (next && play.offer && reel.playing && reel.secondsLeft() < 0.1) send(next);
@@ -169,12 +175,10 @@ function choose(move) {
   }
 }
 
-async function send(move) {
-  if (moving) return;
-  moving = true;
+function send(move) {
+  if (commands > 0) return;
   queuedMoves.shift();
-  await call("move", { move, step: state.steps.length }).finally(() => (moving = false));
-  render();
+  command("move", { move, step: state.steps.length });
 }
 
 function seek(step) {
@@ -208,9 +212,9 @@ $("speed").onchange = () => (reel.speed = Number($("speed").value));
 $("fog").onchange = () => reel.seek(reel.step);
 $("hints").onchange = $("ownership").onchange = refresh;
 $("repeat").onchange = render;
-for (const name of ["undo", "swap", "restart"]) $(name).onclick = () => call(name);
+for (const name of ["undo", "swap", "restart"]) $(name).onclick = () => command(name);
 $("watch").onclick = () =>
-  call("watch", { watching: isPlaying(), step: isPlaying() ? reel.length : reel.step });
+  command("watch", { watching: isPlaying(), step: isPlaying() ? reel.length : reel.step });
 
 const KEYS = {
   ArrowLeft: () => $("back").click(),

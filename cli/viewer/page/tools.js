@@ -31,10 +31,10 @@ export function markCurrent(list, index) {
   list.scrollTop = Math.max(lowest, Math.min(list.scrollTop, item.offsetTop));
 }
 
-// A model goes by its file's name or, if that is the usual one, by its run's.
+// A model goes by the last two parts of its path, without those that all have.
 export const shortName = (name) =>
   name.endsWith(".safetensors")
-    ? name.replace(/(\/model)?\.safetensors$/, "").split("/").at(-1)
+    ? name.replace(/(\/model)?\.safetensors$/, "").split("/").slice(-2).join("/")
     : name;
 
 export function showNotice(text) {
