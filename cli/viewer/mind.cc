@@ -40,7 +40,7 @@ class SearchMind final : public Mind {
     Thought thought{root.view(root.value)};
     for (const Node& child : tree.children(root)) {
       // A proof ends the search, perhaps before the move that gives it has had many visits.
-      if (root.proven && !(child.proven && child.value == root.value)) continue;
+      if (root.proven && (!child.proven || child.value != root.value)) continue;
       Thought::Option& option = thought.options.emplace_back(Thought::Option{child.move});
       option.visits = child.visits;
       if (agent_.evaluator && child.prior > 0) option.policy = child.prior;
