@@ -34,7 +34,10 @@ def evaluate(
     keys = ["game", "episode_return", "terminated", "truncated"]
     channels = {"actor": Channel(64, model=model, greedy=greedy), "frames": Channel(16384, keys)}
     game = for_one_player(game, opponent)
-    with Context(game, episodes, channels, episodes=1, seed=seed, threads=threads) as context:
+    context = Context(
+        game, episodes, channels, episodes=1, seed=seed, threads=threads, tensors="numpy"
+    )
+    with context:
         returns = np.full(episodes, np.nan, np.float32)
         while not context.done and keep_going():
             if (batch := context.next(0.1)) is not None:

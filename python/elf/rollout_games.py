@@ -71,7 +71,9 @@ class RolloutGames:
         }
         if self._pooled:
             channels["opponent"] = Channel(256, model=model, players=range(1, played.players))
-        self._context = Context(played, num_games, channels, threads=threads, seed=seed)
+        self._context = Context(
+            played, num_games, channels, threads=threads, seed=seed, tensors="numpy"
+        )
 
     def set_weights(self, weights: Weights) -> None:
         models = {role: self._model.with_weights(state) for role, state in weights.items()}

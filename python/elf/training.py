@@ -122,8 +122,6 @@ class Config:
                 raise Error(f"{name} cannot be {value}")
         if self.ray is not None and not self.ON_RAY:
             raise Error("only alphazero and impala can play on Ray; choose one with --algo")
-        if self.ray is not None and not self.ray.strip():
-            raise Error("ray must be HOST:PORT, auto or local, and not empty")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -99,6 +99,15 @@ def test_a_local_cluster_is_private_and_ends_with_its_run(program, tmp_path, mon
             time.sleep(0.1)
 
 
+@pytest.mark.parametrize(
+    ("address", "cause"),
+    [("127.0.0.1:1", "refused"), ("", "HOST:PORT"), ("ray://a:1", "HOST:PORT")],
+)
+def test_a_wrong_address_is_named(address, cause):
+    with connection.private(), pytest.raises(elf.Error, match=f"cluster '{address}': .*{cause}"):
+        connection.connect(address, 1).__enter__()
+
+
 def test_each_gpu_of_a_node_gets_a_worker_and_they_share_its_cpus():
     def node(name, alive=True, **resources):
         return {"NodeID": name, "NodeManagerHostname": "", "Alive": alive, "Resources": resources}

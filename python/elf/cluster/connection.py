@@ -3,8 +3,10 @@
 import contextlib
 import logging
 import os
+import re
 import secrets
 import signal
+import socket
 import sys
 import tempfile
 import threading
@@ -12,12 +14,14 @@ from collections.abc import Iterator
 from unittest import mock
 
 import ray
-from ray._private import ray_constants
+from ray._private import ray_constants, services
 from ray._private.authentication_test_utils import reset_auth_token_state
 from ray._private.node import Node
 from ray.job_config import JobConfig
 
 from elf._native import Error
+
+CONNECT_SECONDS = 10
 
 
 @contextlib.contextmanager
@@ -34,7 +38,7 @@ def connect(address: str, cpus: int) -> Iterator[None]:
             stack.enter_context(private())
         stack.callback(ray.shutdown, wait_for_processes=True)
         try:
-            with _sigterm_kept():
+            with _sigterm_kept(), contextlib.nullcontext() if local else _impatient(address):
                 ray.init(
                     "local" if local else address,
                     num_cpus=cpus if local else None,
@@ -42,7 +46,7 @@ def connect(address: str, cpus: int) -> Iterator[None]:
                     # Otherwise workers import from the current folder, even if this process won't.
                     job_config=JobConfig(_client_job=sys.flags.safe_path),
                 )
-        except (OSError, ValueError, ray.exceptions.RayError) as error:
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             raise Error(f"cannot use the Ray cluster '{address}': {error}") from None
         yield
 
@@ -71,6 +75,17 @@ def private() -> Iterator[None]:
         # metadata addresses where it runs. Ray has no setting that leaves it out.
         stack.enter_context(mock.patch.object(Node, "start_api_server"))
         stack.enter_context(mock.patch.object(Node, "start_monitor"))  # The autoscaler.
+        yield
+
+
+@contextlib.contextmanager
+def _impatient(address: str) -> Iterator[None]:
+    """Ray would try a wrong address for ten minutes, and heed no signal meanwhile."""
+    if not re.fullmatch(r"auto|[^/]+:[0-9]{1,5}", address):
+        raise ValueError("the address must be HOST:PORT, auto or local")
+    host, _, port = str(services.canonicalize_bootstrap_address(address)).rpartition(":")
+    socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
+    with mock.patch.object(ray_constants, "NUM_REDIS_GET_RETRIES", 1):
         yield
 
 

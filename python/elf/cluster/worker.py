@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, Self
 
+import ray
 import torch
 
 from elf import _native, plugins
@@ -57,10 +58,11 @@ class Kit:
 
 
 def build_model(model_file: bytes) -> Model:
-    """A worker's only model from a file. Later weights go through `with_weights`."""
+    """On the GPU that Ray gave this worker, if any. Later weights go through `with_weights`."""
+    device = "cuda" if ray.get_gpu_ids() else "cpu"
     with tempfile.NamedTemporaryFile() as file:
         Path(file.name).write_bytes(model_file)
-        return load(file.name, threads=1)
+        return load(file.name, threads=1, device=device)
 
 
 class Worker:
