@@ -48,6 +48,8 @@ struct ListedRows {
 
 // The outputs of one segment that a tile spans.
 struct Strip {
+  std::span<const Layout::Cell> blocks() const { return {cells, cells + length}; }
+
   const Layout::Cell* cells;
   int length;
   const float* weights;
@@ -57,8 +59,8 @@ struct Strip {
   const char* ahead;  // The weights that lie a segment further on.
 };
 
-// Runs `Strips` strips side by side.
-template <int Width, int Strips, class Source>
+// Runs `Strips` strips side by side. `Twins` read the same blocks of inputs, and load them once.
+template <int Width, int Strips, class Source, bool Twins = false>
 struct StripJob {
   template <int Rows>
   HWY_INLINE void run(int row) const {
@@ -70,7 +72,8 @@ struct StripJob {
     }
     add_blocks<Rows, Strips>(row, strips, 0, shared, tiles);
     ELF_UNROLL for (int s = 0; s < Strips; ++s) {
-      if (Strips > 1) add_blocks<Rows, 1>(row, strips + s, shared, strips[s].length, tiles + s);
+      if (Strips > 1 && !Twins)
+        add_blocks<Rows, 1>(row, strips + s, shared, strips[s].length, tiles + s);
       tiles[s].store([&](int r) { return source.output(row + r) + strips[s].output; },
                      strips[s].continues);
     }
@@ -85,7 +88,7 @@ struct StripJob {
     // Weights come from far off. The tiles share the fetching of those that follow the segment's.
     const char* ahead = own->ahead + row * fetch_per_row * last * block * std::ssize(source.live);
     for (int64_t n = first; n < last; ++n) {
-      if constexpr (std::is_same_v<Source, EvenRows> && Strips == 1 && Width == 16) {
+      if constexpr (std::is_same_v<Source, EvenRows> && (Strips == 1 || Twins) && Width == 16) {
         // So do the inputs of a wide layer: those of the next block, in this tile or the next.
         const int64_t next = n + 1 < last ? own->cells[n + 1].input * block
                                           : own->cells[0].input * block + Rows * source.x_stride;
@@ -95,15 +98,15 @@ struct StripJob {
         int64_t at[Count];
         const float* w[Count];
         ELF_UNROLL for (int s = 0; s < Count; ++s) {
-          at[s] = own[s].cells[n].input * block + tap.offset * source.x_stride;
+          at[s] = own[Twins ? 0 : s].cells[n].input * block + tap.offset * source.x_stride;
           w[s] = own[s].weights + (n * source.taps + tap.index) * block * block;
         }
         const auto step = [&](int64_t i) HWY_ATTR {
           for (int s = 0; s < Count; ++s) {
-            tiles[s].add_outer([&](int r) { return inputs[r][at[s] + i]; }, w[s]);
+            tiles[s].add_outer([&](int r) { return inputs[r][at[Twins ? 0 : s] + i]; }, w[s]);
             w[s] += block;
           }
-          if (Strips > 1 || i % (16 / Width) != 0) return;
+          if ((Strips > 1 && !Twins) || i % (16 / Width) != 0) return;
           hwy::Prefetch(ahead);
           ahead += fetch_per_row * Rows * (16 / Width);
         };
@@ -135,8 +138,17 @@ HWY_NOINLINE void multiply_chunk(const Layout& layout, Segments segments, const 
   const int64_t block = Width == 8 ? 8 : layout.block();
   const int64_t area = source.taps * block * block;
   const int64_t fetch_per_row = (Width * int64_t{sizeof(float)} + rows - 1) / rows;
-  Strip strips[Strips];
+  constexpr bool kPairs = Strips == 1 && kWantsTwins<Width>;
+  Strip strips[kPairs ? 2 : Strips];
   int waiting = 0;
+  const auto run = [&](const auto& job) HWY_ATTR {
+    if constexpr (Full) {
+      for (int row = 0; row < rows; row += kRows) job.template run<kRows>(row);
+    } else {
+      for_each_tile<Width>(job, rows);
+    }
+  };
+  const StripJob<Width, Strips, Source> job{source, strips, block, fetch_per_row};
   int previous_lock = 0;
   for (const Layout::Segment& segment : segments) {
     const bool continues = segment.lock != 0 && segment.lock == previous_lock;
@@ -152,16 +164,20 @@ HWY_NOINLINE void multiply_chunk(const Layout& layout, Segments segments, const 
                            continues,
                            reinterpret_cast<const char*>(
                                own + segment.length * (area + column * source.taps * block))};
-      if (waiting < Strips) continue;
-      const StripJob<Width, Strips, Source> job{source, strips, block, fetch_per_row};
-      if constexpr (Full) {
-        for (int row = 0; row < rows; row += kRows) job.template run<kRows>(row);
-      } else {
-        for_each_tile<Width>(job, rows);
-      }
+      if (waiting < std::ssize(strips)) continue;
       waiting = 0;
+      if constexpr (!kPairs) {
+        run(job);
+      } else if (have_equal_inputs(strips[0].blocks(), strips[1].blocks())) {
+        strips[0].ahead = strips[1].ahead;
+        run(StripJob<Width, 2, Source, true>{source, strips, block, 2 * fetch_per_row});
+      } else {
+        run(job);
+        strips[waiting++] = strips[1];
+      }
     }
   }
+  if (kPairs && waiting > 0) run(job);
   for (int s = 0; Strips > 1 && s < waiting; ++s) {
     StripJob<Width, 1, Source>{source, strips + s, block, 0}.template run<kRows>(0);
   }

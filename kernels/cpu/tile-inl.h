@@ -12,6 +12,7 @@
 #include <cstdint>
 
 #include "kernels/cpu/targets.h"
+#include "kernels/layout.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace elf::cpu::HWY_NAMESPACE {
@@ -25,6 +26,16 @@ constexpr int kVectorsIn = Width / hn::MaxLanes(hn::CappedTag<float, Width>());
 // With one vector a row, eight rows are as many as fit one set of the cache.
 template <int Width>
 constexpr int kMaxRows = std::clamp(12 / kVectorsIn<Width>, 1, 8);
+
+// Where a tile is one vector wide, each multiply-add takes a load, unless a twin tile on the same
+// inputs shares it.
+template <int Width>
+constexpr bool kWantsTwins = Width == 16 && kVectorsIn<Width> == 1;
+
+HWY_INLINE bool have_equal_inputs(std::span<const Layout::Cell> a,
+                                  std::span<const Layout::Cell> b) {
+  return std::ranges::equal(a, b, {}, &Layout::Cell::input, &Layout::Cell::input);
+}
 
 // Rows × Width sums, held in registers.
 template <int Rows, int Width>
@@ -102,8 +113,8 @@ HWY_INLINE void for_each_tile(const Job& job, int rows) {
   run_tiles<kRows>(job, 0, rows, (rows + kRows - 1) / kRows);
 }
 
-// `Width` columns of a dense product, with any strides.
-template <int Width>
+// `Width` columns of a dense product, with any strides, and perhaps as many more beside them.
+template <int Width, int Count = 1>
 struct DenseJob {
   const float* a;
   std::int64_t a_row_stride;
@@ -114,17 +125,23 @@ struct DenseJob {
   float* out;
   std::int64_t out_stride;
   bool add;
+  std::int64_t b_apart = 0;  // From the first columns to the next.
+  std::int64_t out_apart = 0;
 
   template <int Rows>
   HWY_INLINE void run(int row) const {
-    Tile<Rows, Width> tile;
-    tile.clear();
+    Tile<Rows, Width> tiles[Count];
+    ELF_UNROLL for (auto& tile : tiles) tile.clear();
     const float* column = a + row * a_row_stride;
     for (std::int64_t n = 0; n < depth; ++n) {
-      tile.add_outer([&](int r) { return column[n * a_depth_stride + r * a_row_stride]; },
-                     b + n * b_stride);
+      ELF_UNROLL for (int t = 0; t < Count; ++t) {
+        tiles[t].add_outer([&](int r) { return column[n * a_depth_stride + r * a_row_stride]; },
+                           b + t * b_apart + n * b_stride);
+      }
     }
-    tile.store([&](int r) { return out + (row + r) * out_stride; }, add);
+    ELF_UNROLL for (int t = 0; t < Count; ++t) {
+      tiles[t].store([&](int r) { return out + t * out_apart + (row + r) * out_stride; }, add);
+    }
   }
 };
 

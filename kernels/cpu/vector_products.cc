@@ -15,25 +15,30 @@ namespace {
 
 using std::int64_t;
 
+void mix_columns(const Matrix<const float>& mix, const float* in, int64_t in_stride, float* out,
+                 int64_t out_stride, int length, bool add) {
+  int column = 0;
+  const auto take = [&]<int Width, int Count>() HWY_ATTR {
+    for (; column + Count * Width <= length; column += Count * Width) {
+      for_each_tile<Width>(DenseJob<Width, Count>{mix.data, mix.row_stride, mix.column_stride,
+                                                  in + column, in_stride, mix.columns, out + column,
+                                                  out_stride, add, Width, Width},
+                           mix.rows);
+    }
+  };
+  if constexpr (kWantsTwins<16>) take.template operator()<16, 2>();
+  take.template operator()<16, 1>();
+  take.template operator()<8, 1>();
+}
+
 void mix_vectors(const float* mix, int64_t mix_stride, int rows, int depth, const float* in,
                  int64_t in_stride, float* out, int64_t out_stride, int length) {
-  const auto job = [&]<int Width>(int column) {
-    return DenseJob<Width>{mix,   mix_stride,   1,          in + column, in_stride,
-                           depth, out + column, out_stride, false};
-  };
-  int column = 0;
-  for (; column + 16 <= length; column += 16)
-    for_each_tile<16>(job.template operator()<16>(column), rows);
-  if (column < length) for_each_tile<8>(job.template operator()<8>(column), rows);
+  mix_columns({mix, rows, depth, mix_stride, 1}, in, in_stride, out, out_stride, length, false);
 }
 
 void add_mixed_vectors(const Matrix<const float>& mix, const float* in, float* out, int64_t stride,
                        int length) {
-  for (int column = 0; column < length; column += 16) {
-    for_each_tile<16>(DenseJob<16>{mix.data, mix.row_stride, mix.column_stride, in + column, stride,
-                                   mix.columns, out + column, stride, true},
-                      mix.rows);
-  }
+  mix_columns(mix, in, stride, out, stride, length, true);
 }
 
 // The dot products of some left vectors with `Columns` right ones.

@@ -55,23 +55,52 @@ Strips pack(const Start& start, int64_t rows, int64_t begin, int64_t end, Floats
   return {to, Width, stride};
 }
 
+// The first cells, as far as they are of one column.
+std::span<const Layout::Cell> first_column(std::span<const Layout::Cell> cells) {
+  const auto in_it = [&](const Layout::Cell& cell) { return cell.output == cells[0].output; };
+  return {cells.begin(), std::ranges::find_if_not(cells, in_it)};
+}
+
 template <int Width>
 HWY_NOINLINE void multiply_strips(const Target& target, Strips x, Strips dy, int64_t rows,
                                   bool add) {
   const int64_t block = target.layout.block();
   const int64_t across = block / Width;
-  float* dw = target.dw;
-  for (const Layout::Cell& cell : target.cells) {
-    for (int64_t j = 0; j < across; ++j) {
-      for (int64_t i = 0; i < across; ++i) {
-        for_each_tile<Width>(
-            DenseJob<Width>{x.data + (cell.input * across + i) * x.strip_stride, 1, x.row_stride,
-                            dy.data + (cell.output * across + j) * dy.strip_stride, dy.row_stride,
-                            rows, dw + (i * block + j) * Width, block, add},
-            Width);
+  const int64_t area = target.taps * block * block;
+  // Each tile has `Count` - 1 twins, so many strips of dy and so many weights further on.
+  const auto multiply = [&]<int Count>(std::span<const Layout::Cell> cells, int64_t strips_apart,
+                                       int64_t weights_apart) HWY_ATTR {
+    float* dw = target.dw + (cells.data() - target.cells.data()) * area;
+    for (const Layout::Cell& cell : cells) {
+      for (int64_t j = 0; j < across; j += Count) {
+        for (int64_t i = 0; i < across; ++i) {
+          for_each_tile<Width>(
+              DenseJob<Width, Count>{x.data + (cell.input * across + i) * x.strip_stride, 1,
+                                     x.row_stride,
+                                     dy.data + (cell.output * across + j) * dy.strip_stride,
+                                     dy.row_stride, rows, dw + (i * block + j) * Width, block, add,
+                                     strips_apart * dy.strip_stride, weights_apart},
+              Width);
+        }
+      }
+      dw += area;
+    }
+  };
+  if constexpr (kWantsTwins<Width>) {
+    if (across > 1) return multiply.template operator()<2>(target.cells, 1, Width);
+    for (std::span rest = target.cells; !rest.empty();) {
+      const std::span column = first_column(rest);
+      const std::span next = first_column(rest = rest.subspan(column.size()));
+      if (have_equal_inputs(column, next)) {
+        multiply.template operator()<2>(column, next[0].output - column[0].output,
+                                        std::ssize(column) * area);
+        rest = rest.subspan(next.size());
+      } else {
+        multiply.template operator()<1>(column, 0, 0);
       }
     }
-    dw += target.taps * block * block;
+  } else {
+    multiply.template operator()<1>(target.cells, 0, 0);
   }
 }
 
