@@ -3,17 +3,17 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Iterator
 from typing import Any
 
 import ray
 from timing import print_header, print_row
 
-from elf import alphazero, impala, supply, training
+from elf import _native, alphazero, impala, ladder, supply, training
 from elf.cluster import connection, worker
 from elf.monitor import Monitor
+from elf.self_play import Finished
 
-SECONDS = 10  # Of CPU time, for each side.
+SECONDS = 5  # Of CPU time, for each side.
 BATCHES_IN_AN_ANSWER = 8
 
 
@@ -32,37 +32,49 @@ def stored_bytes(value: object) -> int:
     return int(ray.experimental.get_local_object_locations([reference])[reference]["object_size"])
 
 
-def for_a_while() -> Iterator[None]:
-    start = time.process_time()
-    while time.process_time() - start < SECONDS:
-        yield
+def count(results: list[Any]) -> tuple[int, int]:
+    """The finished games, and the positions."""
+    games = positions = 0
+    for result in results:
+        if isinstance(result, Finished):
+            games, positions = games + result.totals.games, positions + result.totals.positions
+        else:
+            ends = (result["terminated"] | result["truncated"])[1:] & (result["player"][1:] == 0)
+            games, positions = games + ends.sum(), positions + ends.size
+    return games, positions
+
+
+def play(games: supply.Games[Any], least_games: int) -> tuple[list[list[Any]], float]:
+    """A worker's answers, and the CPU time that they took."""
+    answers, finished, start = [], 0, time.process_time()
+    while (seconds := time.process_time() - start) < SECONDS or finished < least_games:
+        answers.append(games.take(worker.PERIOD, BATCHES_IN_AN_ANSWER))
+        finished += count(answers[-1])[0]
+    return answers, seconds
 
 
 def measure(learner: alphazero.Learner | impala.Learner) -> list[str]:
     with contextlib.closing(learner.starter()(learner.current_model(), 1, 0)) as games:
-        answers: list[list[Any]] = [
-            games.take(worker.PERIOD, BATCHES_IN_AN_ANSWER) for _ in for_a_while()
-        ]
+        play(games, 64)  # The games in progress hold work that no answer shows yet.
+        answers, seconds = play(games, 128)
     results = list(itertools.chain(*answers))
-    if isinstance(learner, alphazero.Learner):
-        finished = sum(len(result.seeds) for result in results)
-        positions = sum(result.totals.positions for result in results)
-    else:
-        ends = [(f["terminated"] | f["truncated"])[1:] & (f["player"][1:] == 0) for f in results]
-        finished, positions = sum(e.sum() for e in ends), sum(e.size for e in ends)
+    finished, positions = count(results)
     sent = sum(map(stored_bytes, answers))
 
     learner._supply = Recording(results)
     with Monitor(1e6, None, 0, quiet=True) as monitor, training.torch_threads(1):
-        for _ in for_a_while():
+        start = time.process_time()
+        while time.process_time() - start < SECONDS:
             learner.advance(monitor)
     learnt = learner.samples if isinstance(learner, alphazero.Learner) else learner.steps
     update = stored_bytes(worker.Update.of(0, learner.playing_weights()))
-    figures = sent / finished, sent / positions, update, positions / SECONDS, learnt / SECONDS
+    figures = sent / finished, sent / positions, update, positions / seconds, learnt / SECONDS
     return [learner.config.game, learner.algorithm, *(f"{figure:,.0f}" for figure in figures)]
 
 
 def main() -> None:
+    ladder.LEAST_PAUSE = 10**6  # A rating match would count as learning.
+    _native.keep_freed_memory()  # As in a run.
     print_header(
         "Game",
         "Algorithm",

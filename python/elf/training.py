@@ -292,8 +292,8 @@ def run(learner: Learner) -> Result:
 def _resume(learner: Learner, folder: run_folder.RunFolder | None) -> bool:
     """Gives all learners the state of the folder or, if it has none, that of the leader."""
     config, team = learner.config, learner.team
-    if changes := config.changes_since(team.follow(config.of_the_run())):
-        raise Error(f"learner {team.rank} has other settings than the first: {', '.join(changes)}")
+    if unlike := team.gather(list(config.changes_since(team.follow(config.of_the_run())))):
+        raise Error(f"the learners' settings differ: {', '.join(sorted(set(unlike)))}")
     if checkpoint := team.follow(folder.load() if folder else None):
         learner.restore(checkpoint)
         changes = config.changes_since(checkpoint.settings)

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import json
 
 import pytest
 import safetensors.torch
@@ -9,6 +10,7 @@ import torch
 from torch import nn
 
 import elf
+import elf.__main__
 from elf import alphazero, impala, ladder, ppo, supervised, supply, training
 from elf.monitor import Monitor
 from elf.nn.pruning import sparse_layers
@@ -140,6 +142,16 @@ def test_alphazero_shares_its_games_its_layouts_and_its_champion(team, shared, m
     resumed = alphazero.Learner(dataclasses.replace(config, minutes=0), None)
     assert training.run(resumed).games == resumed.replay.totals().games == result.games
     torch.testing.assert_close(resumed.network.state_dict(), learner.network.state_dict())
+
+
+def test_the_program_prints_one_result_and_refuses_unlike_settings(team, shared, capsys):
+    words = ["cartpole", f"--out={shared / 'run'}", "--until-steps=1", "--json"]
+    assert elf.__main__.train(words) == 0
+    leader, other = team.gather([capsys.readouterr().out])
+    assert json.loads(leader)["steps"] > 64 * 32  # More than one learner's games have in a batch.
+    assert other == ""
+    with pytest.raises(elf.Error, match="the learners' settings differ: gamma"):
+        elf.__main__.train([*words, f"--gamma=0.9{team.rank}"])
 
 
 def test_ranks_whose_weights_differ_still_prune_alike(team):

@@ -162,9 +162,9 @@ class Workers(Supply[T]):
         elif self._any_started:
             self._say(f"a worker has joined on {member.place.host}")
         member.started = self._any_started = True
-        # Larger answers cost less and are staler, so their size settles at half of the bound.
+        # Larger answers cost less and are staler, so their size settles at a quarter of the bound.
         staleness = self._version - min(delivered, default=self._version) + len(delivered)
-        change = 1 if staleness < self._max_staleness / 2 else -1
+        change = 1 if staleness < self._max_staleness / 4 else -1
         member.most = max(min(member.most, len(delivered)) + change, 1)
         weights = None if member.version == self._version else self._weights()
         member.version = self._version
