@@ -155,6 +155,11 @@ def test_an_outside_engine_follows_undo_and_its_fault_is_shown(start):
     assert broken.call("undo")["play"]["offer"]
 
 
+def test_an_outside_engine_does_not_hold_the_port(start, tmp_path):
+    start("play", "go", f"gtp:ls /proc/self/fd >{tmp_path}/open").move("D4")
+    assert (tmp_path / "open").read_text().split() == ["0", "1", "2", "3"]  # The last is ls's own.
+
+
 def test_a_runs_folder_gets_games_by_its_model(start, model_path, tmp_path):
     shutil.copy(model_path, tmp_path)
     client = start("view", tmp_path, "--games", 3)

@@ -52,7 +52,9 @@ export function showActions(offer, frame, seat, chosen, move) {
   if (others.length > 0) $("actions").classList.add("roomy");
   if (offer && !single) return showForm(offer, move);
   fill($("actions"), others, () =>
-    others.map(([, label]) => element("button", { type: "button", onclick: () => move(label) }, label)),
+    others.map(([, label]) =>
+      element("button", { type: "button", onclick: () => move(label) }, label),
+    ),
   );
   for (const button of $("actions").children) {
     button.classList.toggle("chosen", button.textContent === chosen);

@@ -59,7 +59,8 @@ export class Library {
     $("earlier").disabled = first === 0;
     $("later").disabled = first + GAMES_A_PAGE >= size;
     if (count > 0) {
-      const row = (game, index) => gameRow(game, first + index + 1, () => this.choose(first + index));
+      const row = (game, index) =>
+        gameRow(game, first + index + 1, () => this.choose(first + index));
       fill($("games"), [first, games.length], () => games.map(row));
       markCurrent($("games"), this.current - first);
     }

@@ -33,8 +33,8 @@ function call(name, query = {}) {
   const result = calls.then(async () => {
     refreshDue &&= name !== "state";
     const known = { game: library?.current, epoch: state.epoch, known: state.steps.length };
-    const wishes = { step: reel.step, hints: $("hints").checked, ownership: $("ownership").checked };
-    accept(await api(name, { ...known, ...wishes, ...query }));
+    const wishes = { hints: $("hints").checked, ownership: $("ownership").checked };
+    accept(await api(name, { ...known, ...wishes, step: reel.step, ...query }));
   });
   calls = result.catch(() => {});
   return result;
@@ -196,7 +196,7 @@ function togglePlaying() {
 // Moves a menu on by `by`. `wrap` leads from its end to its start.
 function turn(select, by, wrap = false) {
   const index = select.selectedIndex + by;
-  select.selectedIndex = wrap ? index % select.length : Math.max(0, Math.min(index, select.length - 1));
+  if (wrap || select.options[index]) select.selectedIndex = index % select.length;
   select.onchange();
 }
 
@@ -237,13 +237,14 @@ const KEYS = {
 function pressDigit(digit) {
   const buttons = [...document.querySelectorAll("#spots button, #actions [type=button]")];
   const named = buttons.find((button) => (button.ariaLabel ?? button.textContent) === digit);
-  (named ?? (state.turns ? null : $("actions").querySelectorAll("[type=button]")[digit - 1]))?.click();
+  const placed = state.turns ? null : $("actions").querySelectorAll("[type=button]")[digit - 1];
+  (named ?? placed)?.click();
 }
 
 addEventListener("keydown", (event) => {
   const { key, target } = event;
   const action = /^\d$/.test(key) ? () => pressDigit(key) : KEYS[key];
-  const typing = target.matches("select, [type=number]") || (key === " " && target.type === "checkbox");
+  const typing = target.matches(key === " " ? "select, [type=checkbox]" : "select, [type=number]");
   if (!action || typing || event.ctrlKey || event.altKey || event.metaKey) return;
   event.preventDefault();
   action();

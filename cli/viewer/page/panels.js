@@ -71,7 +71,8 @@ export function showThoughts(state, thoughts, index) {
 export function showValues(state) {
   const { players, steps } = state;
   const duel = players.length === 2;
-  const oneMind = state.turns && (players[0].name === players.at(-1).name || state.play?.watching === false);
+  const alike = players[0].name === players.at(-1).name;
+  const oneMind = state.turns && (alike || state.play?.watching === false);
   const lines = [[], []];
   let [low, high] = duel ? [-1, 1] : [0, 0.1];
   steps.forEach(({ thoughts }, index) => {

@@ -45,9 +45,10 @@ export function showNotice(text) {
 export class Refusal extends Error {}
 
 export async function api(name, query) {
-  const response = await fetch(`api/${name}`, { method: "POST", body: JSON.stringify(query) }).catch(
-    () => Promise.reject(new Refusal("elf has stopped. Start it again, and reload this page.")),
-  );
+  const request = { method: "POST", body: JSON.stringify(query) };
+  const response = await fetch(`api/${name}`, request).catch(() => {
+    throw new Refusal("elf has stopped. Start it again, and reload this page.");
+  });
   if (!response.ok) throw new Refusal(await response.text());
   return response.json();
 }
