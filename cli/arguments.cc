@@ -11,11 +11,12 @@
 namespace elf::cli {
 namespace {
 
-// Takes a byte order mark, any letter case, and `_` for `-` in keys.
+// Takes a byte order mark, any line ends and letter case, and `_` for `-` in keys.
 class ConfigReader final : public CLI::ConfigTOML {
  public:
   std::vector<CLI::ConfigItem> from_config(std::istream& input) const override {
     std::string text(std::istreambuf_iterator<char>(input), {});
+    std::ranges::replace(text, '\r', '\n');
     std::istringstream rest(text.substr(text.starts_with(kByteOrderMark) ? 3 : 0));
     std::vector<CLI::ConfigItem> items = CLI::ConfigTOML::from_config(rest);
     for (CLI::ConfigItem& item : items) {

@@ -37,9 +37,10 @@ VectorEnv::VectorEnv(const GameType& type, int games, AutoReset mode, int thread
       pool_(type.own_threads() ? 1 : std::min(resolve_threads(threads), games)) {
   for (int game = 0; game < games; ++game) seeds_[game] = first_seed(seed, game);
   const int parts = pool_.threads() == 1 ? 1 : std::min(games, kPartsPerThread * pool_.threads());
+  const int own_threads = resolve_threads(threads);
   for (int index = 0; index < parts; ++index) {
     const auto [first, count] = share_of(games, parts, index);
-    parts_.push_back({first, count, type.create_set(count, resolve_threads(threads))});
+    parts_.push_back({first, count, type.create_set(count, own_threads)});
   }
 }
 
@@ -90,9 +91,8 @@ void VectorEnv::check(const Actions& actions) const {
     if (mode_ != AutoReset::kDisabled || part.ended.empty()) continue;
     fail("game {} is over, and must be reset before the next step", part.first + part.ended[0]);
   }
-  auto fault = space_.find_illegal(actions.choices, masked_ ? legal_.data() : nullptr,
-                                   acting_.data(), size());
-  if (!fault) fault = space_.find_non_finite(actions.reals, acting_.data(), size());
+  const auto fault =
+      space_.find_fault(actions, masked_ ? legal_.data() : nullptr, acting_.data(), size());
   if (fault) fail("the action of game {}: {}", fault->row, fault->text);
 }
 

@@ -48,9 +48,19 @@ std::optional<ActionSpace::Fault> ActionSpace::find_illegal(const std::int32_t* 
   return std::nullopt;
 }
 
-std::optional<ActionSpace::Fault> ActionSpace::find_non_finite(const float* reals,
-                                                               const std::uint8_t* wanted,
-                                                               int rows) const {
+std::optional<ActionSpace::Fault> ActionSpace::find_fault(const Action& action,
+                                                          const std::uint8_t* legal,
+                                                          bool by_script) const {
+  const std::uint8_t wanted = by_script && action.choices[0] < -1 ? 0 : 1;
+  return find_fault({action.choices.data(), action.reals.data()}, legal, &wanted, 1);
+}
+
+std::optional<ActionSpace::Fault> ActionSpace::find_fault(const Actions& actions,
+                                                          const std::uint8_t* legal,
+                                                          const std::uint8_t* wanted,
+                                                          int rows) const {
+  if (auto fault = find_illegal(actions.choices, legal, wanted, rows)) return fault;
+  const float* reals = actions.reals;
   for (int row = 0; row < rows && !reals_.empty(); ++row) {
     for (const Real& real : reals_) {
       const float value = *reals++;

@@ -53,9 +53,12 @@ class ActionSpace {
   // or is null if all is legal. Rows for which `wanted` is 0 may hold anything.
   std::optional<Fault> find_illegal(const std::int32_t* choices, const std::uint8_t* legal,
                                     const std::uint8_t* wanted, int rows) const;
-  // The same for numbers that are not finite.
-  std::optional<Fault> find_non_finite(const float* reals, const std::uint8_t* wanted,
-                                       int rows) const;
+  // The same, or else the first with a number that is not finite.
+  std::optional<Fault> find_fault(const Actions& actions, const std::uint8_t* legal,
+                                  const std::uint8_t* wanted, int rows) const;
+  // For one player's action. `by_script` admits the choices below -1 of a game's private scripts.
+  std::optional<Fault> find_fault(const Action& action, const std::uint8_t* legal,
+                                  bool by_script = false) const;
   void clip(float* reals, int rows) const;
 
   // Each legal choice is equally likely. Numbers are uniform, or from -1 to 1 if unbounded.

@@ -161,11 +161,9 @@ void Inspector::draw(const Game& game, Rng& rng, JointAction& joint) const {
       std::ranges::fill(decision.choices, -1);
       Rng own;
       game.run_script(script, player, own, decision);
-      const std::uint8_t wanted = spec_.private_scripts && decision.choices[0] < -1 ? 0 : 1;
-      if (const auto fault =
-              space_.find_illegal(decision.choices.data(), legal.data(), &wanted, 1)) {
-        fail("script '{}' breaks the rules: {}", spec_.scripts[script], fault->text);
-      }
+      const auto fault =
+          space_.find_fault(joint.all()[player], legal.data(), spec_.private_scripts);
+      if (fault) fail("script '{}' breaks the rules: {}", spec_.scripts[script], fault->text);
     }
     space_.draw(legal.data(), rng, decision);
   }

@@ -40,7 +40,7 @@ class Seating final : public Game {
       game_->reset(seed);
       if (curriculum_.length >= 1) play_opening();
       std::ranges::fill(earned_, 0);
-      run_script();
+      play_scripted_seats();
       if (status() == Status::kRunning) return;
     }
     fail("{} ends before the player can act", type_->name());
@@ -78,7 +78,7 @@ class Seating final : public Game {
   void step(std::span<const Action> actions, std::span<float> rewards) override {
     for (int player = 0; player < shown_; ++player) joint_.set(seat(player), actions[player]);
     step_inner();
-    run_script();
+    play_scripted_seats();
     for (int player = 0; player < shown_; ++player) {
       rewards[player] = std::exchange(earned_[seat(player)], 0);
     }
@@ -96,7 +96,7 @@ class Seating final : public Game {
     }
   }
 
-  void run_script() {
+  void play_scripted_seats() {
     while (status() == Status::kRunning && acting() == 0) step_inner();
   }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "models/json.h"
+#include "selfplay/json.h"
 
 namespace elf {
 namespace {

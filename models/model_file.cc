@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "elf_core/file.h"
-#include "models/json.h"
+#include "selfplay/json.h"
 
 namespace elf {
 namespace {

@@ -1,10 +1,10 @@
 #include "selfplay/record_reader.h"
 
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "elf_core/error.h"
 #include "elf_core/text.h"
+#include "selfplay/json.h"
 #include "selfplay/record_writer.h"
 
 namespace elf {
@@ -20,6 +20,27 @@ bool read_whole_line(std::streambuf& file, std::string& line, std::size_t most) 
   return false;
 }
 
+Transcript parse_record(std::string_view line) {
+  try {
+    const auto record = parse_json(line);
+    const int version = record.at("version");
+    require(version == RecordWriter::kVersion, "the record has format version {}; elf reads {}",
+            version, RecordWriter::kVersion);
+    Transcript transcript{
+        record.at("game"),    record.at("number"),
+        record.at("seed"),    record.at("moves"),
+        record.at("returns"), record.value("players", std::vector<std::string>())};
+    for (const double value : record.value("values", std::vector<double>())) {
+      const auto& policy = record.at("policies").at(transcript.notes.size());
+      Transcript::Note& note = transcript.notes.emplace_back(Transcript::Note{value});
+      if (!policy.is_null()) policy.get_to(note.policy);
+    }
+    return transcript;
+  } catch (const Json::exception& error) {
+    fail("this is no game record: {:.200}", error.what());
+  }
+}
+
 std::string read_records(const std::filesystem::path& path,
                          const std::function<void(Transcript)>& visit) {
   std::ifstream file(path, std::ios::binary);
@@ -31,7 +52,7 @@ std::string read_records(const std::filesystem::path& path,
     whole = read_whole_line(*file.rdbuf(), line);
     if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
     if (trim(line).empty()) continue;
-    if (!whole && has_record && !nlohmann::json::accept(line)) {
+    if (!whole && has_record && !Json::accept(line)) {
       return fmt::format("{}:{}: the last line is cut off, and is left out", path.string(), number);
     }
     try {

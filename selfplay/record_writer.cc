@@ -9,23 +9,23 @@
 namespace elf {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 // Four decimals keep records short. Adding zero turns -0 into 0.
 double rounded(double value) { return std::round(value * 1e4) / 1e4 + 0.0; }
 
-Json record_of(Transcript transcript) {
+OrderedJson record_of(Transcript transcript) {
   std::ranges::transform(transcript.returns, transcript.returns.begin(), rounded);
-  Json record = {{"version", RecordWriter::kVersion}, {"game", transcript.game},
-                 {"number", transcript.number},       {"seed", transcript.seed},
-                 {"moves", transcript.moves},         {"returns", transcript.returns}};
+  OrderedJson record = {{"version", RecordWriter::kVersion}, {"game", transcript.game},
+                        {"number", transcript.number},       {"seed", transcript.seed},
+                        {"moves", transcript.moves},         {"returns", transcript.returns}};
   if (!transcript.players.empty()) record["players"] = transcript.players;
   return record;
 }
 
 // A player's name may be any path.
-std::string line_of(const Json& record) {
-  return record.dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string line_of(const OrderedJson& record) {
+  return record.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
 }  // namespace
@@ -44,11 +44,11 @@ void RecordWriter::add(const Episode& episode, const std::vector<std::string>& p
       game_, episode.number, episode.seed, {}, {episode.outcome, -episode.outcome}, players};
   transcript.returns.resize(players_);
   for (const int move : episode.moves) transcript.moves.push_back(move_names_[move]);
-  Json record = record_of(std::move(transcript));
+  OrderedJson record = record_of(std::move(transcript));
   if (!episode.decisions.empty()) record["opening"] = episode.opening_length();
   for (const auto& [search, player, full] : episode.decisions) {
     record["values"].push_back(rounded(search.value));
-    Json& policy = record["policies"].emplace_back();
+    OrderedJson& policy = record["policies"].emplace_back();
     for (std::size_t index = 0; full && index < search.moves.size(); ++index) {
       const double share = rounded(search.policy[index]);
       if (share > 0) policy[move_names_[search.moves[index]]] = share;
@@ -69,27 +69,6 @@ void RecordWriter::add_line(std::int64_t number, std::string line) {
 void RecordWriter::finish() {
   const std::scoped_lock lock(mutex_);
   for (const auto& [number, line] : std::exchange(waiting_, {})) file_.write(line);
-}
-
-Transcript parse_record(std::string_view line) {
-  try {
-    const auto record = nlohmann::json::parse(line);
-    const int version = record.at("version");
-    require(version == RecordWriter::kVersion, "the record has format version {}; elf reads {}",
-            version, RecordWriter::kVersion);
-    Transcript transcript{
-        record.at("game"),    record.at("number"),
-        record.at("seed"),    record.at("moves"),
-        record.at("returns"), record.value("players", std::vector<std::string>())};
-    for (const double value : record.value("values", std::vector<double>())) {
-      const auto& policy = record.at("policies").at(transcript.notes.size());
-      Transcript::Note& note = transcript.notes.emplace_back(Transcript::Note{value});
-      if (!policy.is_null()) policy.get_to(note.policy);
-    }
-    return transcript;
-  } catch (const Json::exception& error) {
-    fail("this is no game record: {:.200}", error.what());
-  }
 }
 
 }  // namespace elf

@@ -38,7 +38,4 @@ class RecordWriter {
   std::int64_t next_number_ = 0;
 };
 
-// Reads one line.
-Transcript parse_record(std::string_view line);
-
 }  // namespace elf

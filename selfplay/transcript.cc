@@ -61,11 +61,8 @@ void Playback::read_action(int player, std::string_view text) {
   } else {
     read_numbers(split(text, ","), decision);
   }
-  if (spec_.private_scripts && decision.choices[0] < -1) return;
-  const std::uint8_t wanted = 1;
   game_->write_mask(player, legal_);
-  auto fault = space_.find_illegal(decision.choices.data(), legal_.data(), &wanted, 1);
-  if (!fault) fault = space_.find_non_finite(decision.reals.data(), &wanted, 1);
+  const auto fault = space_.find_fault(joint_.all()[player], legal_.data(), spec_.private_scripts);
   if (fault) fail("{}", fault->text);
   space_.clip(decision.reals.data(), 1);
 }

@@ -34,7 +34,7 @@ def simulator():
     """Makes cuda:0 and cuda:1 simulated GPUs, which run the CUDA kernels on the CPU."""
     if torch.cuda.is_available():
         pytest.skip("a process has either real GPUs or simulated ones")
-    return ctypes.CDLL(SIMULATOR)
+    return ctypes.CDLL(str(SIMULATOR))
 
 
 @pytest.fixture(scope="module", params=["simulated", pytest.param("cuda", marks=pytest.mark.cuda)])

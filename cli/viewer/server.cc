@@ -1,7 +1,5 @@
 #include "cli/viewer/server.h"
 
-#include <fcntl.h>
-
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -168,13 +166,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Response response_;
 };
 
-// An outside engine, which may outlive this process, must not hold the port.
-void keep_from_children(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
-
 void accept_next(tcp::acceptor& acceptor, const Api& api) {
   acceptor.async_accept([&](error_code error, tcp::socket socket) {
     if (!error && !socket.set_option(tcp::no_delay(true), error)) {
-      keep_from_children(socket.native_handle());
       std::make_shared<Connection>(std::move(socket), api)->read();
     }
     accept_next(acceptor, api);
@@ -195,7 +189,6 @@ tcp::acceptor listen_on(asio::io_context& io, int port) {
 void serve(int port, const Api& api, const std::function<void(const std::string&)>& on_ready) {
   asio::io_context io(1);
   tcp::acceptor acceptor = listen_on(io, port);
-  keep_from_children(acceptor.native_handle());
   accept_next(acceptor, api);
   on_ready(fmt::format("http://127.0.0.1:{}/", acceptor.local_endpoint().port()));
   io.run();

@@ -15,15 +15,18 @@ namespace elf::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Calls body(d, index) over [0, count): on vectors of eight at most, since channels are padded to
-// eight, and then on single lanes.
+// Calls body(d, index) over [0, count): on whole vectors, then on eight lanes, to which channels
+// are padded, and then on single ones.
 template <class Body>
 HWY_INLINE void for_each_vector(std::int64_t count, const Body& body) {
-  constexpr hn::CappedTag<float, 8> kWide;
-  constexpr std::int64_t kLanes = hn::MaxLanes(kWide);
   std::int64_t index = 0;
-  for (; index + kLanes <= count; index += kLanes) body(kWide, index);
-  for (; index < count; ++index) body(hn::CappedTag<float, 1>(), index);
+  const auto take = [&](auto d) HWY_ATTR {
+    constexpr std::int64_t kLanes = hn::MaxLanes(decltype(d)());
+    for (; index + kLanes <= count; index += kLanes) body(d, index);
+  };
+  if constexpr (hn::MaxLanes(hn::ScalableTag<float>()) > 8) take(hn::CappedTag<float, 16>());
+  take(hn::CappedTag<float, 8>());
+  take(hn::CappedTag<float, 1>());
 }
 
 // Unlike the processor's maximum, this lets NaN through from either side.

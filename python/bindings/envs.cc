@@ -104,9 +104,7 @@ class State {
     require(acts(player), "the episode is over, or it is not the turn of player {}", player);
     const Actions given = reader_.read(action);
     game_->write_mask(player, legal_);
-    const std::uint8_t wanted = 1;
-    auto fault = space_.find_illegal(given.choices, legal_.data(), &wanted, 1);
-    if (!fault) fault = space_.find_non_finite(given.reals, &wanted, 1);
+    const auto fault = space_.find_fault(space_.action_at(given, 0), legal_.data());
     if (fault) fail("the action of player {}: {}", player, fault->text);
     const Decision decision = reader_.first();
     space_.clip(decision.reals.data(), 1);

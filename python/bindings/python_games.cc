@@ -82,8 +82,6 @@ class PythonSet final : public GameSet {
   PythonSet(const PythonSet&) = delete;
   PythonSet& operator=(const PythonSet&) = delete;
 
-  const Table& table() const { return table_; }
-
   void reset(std::span<const Start> starts, const Views& views) override {
     start(starts);
     for (const Start& each : starts) copy_views(each.game, views);

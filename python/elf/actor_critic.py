@@ -59,6 +59,8 @@ class Learner(training.Learner):
         self._learning_rate = config.learning_rate or self.usual_rate / (1 if self._small else 3)
         observed = sum(math.prod(spec.shape) for spec in observations)
         self._chunk = min(CHUNK_FRAMES, max(CHUNK_NUMBERS // observed, 16))
+        if self.device.type == "cuda":
+            self._chunk *= 64
         self.distribution = _native.Distribution(game)
         optional = {
             "legal": game.masked,
@@ -83,7 +85,7 @@ class Learner(training.Learner):
     def _flatten(self) -> None:
         self._weights = gradients.flatten(self.network)
         self._run = gradients.Differentiator(
-            self.game, self.network, self._weights, self.current_model()
+            self.game, self.network, self._weights, self.current_model(), self.forward
         )
         self.optimisers["adam"] = torch.optim.Adam([self._weights], eps=1e-5, fused=True)
 
@@ -121,7 +123,7 @@ class Learner(training.Learner):
     def playing(self, threads: int) -> Iterator[None]:
         take_turns = self.batch_size is None
         learning_threads = threads if take_turns else max(threads // 2, 1)
-        if self._small and self._chunk == CHUNK_FRAMES:
+        if self.device.type == "cuda" or (self._small and self._chunk == CHUNK_FRAMES):
             learning_threads = 1  # Sharing such small products costs more than it saves.
         self._threads = threads if take_turns else max(threads - learning_threads, 1)
         self._first_step = self.steps

@@ -11,6 +11,8 @@ from elf.map_network import FactsNetwork, MapNetwork, acts_on_cells, is_map
 from elf.networks import Memory, PolicyNetwork
 from elf.training import BY_GAME
 
+GPU_SCALE = 8  # On the default number of games, and on the size of a batch.
+
 
 @dataclasses.dataclass(frozen=True)
 class Config(training.Config):
@@ -84,7 +86,9 @@ class Config(training.Config):
             "capture_the_flag": {"convolutions": 0},
             "tower_defense": {"num_games": 64, "entropy_weight": 0.003},
         }
-        return {"convolutions": 2} | usual | own.get(game.name.partition(":")[0], {})
+        settings = {"convolutions": 2} | usual | own.get(game.name.partition(":")[0], {})
+        settings["num_games"] *= GPU_SCALE if self.learns_on_gpu else 1
+        return settings
 
 
 def default_network(config: Config, game: Game) -> nn.Module:

@@ -58,7 +58,7 @@ class Config(positions.Config):
 
     search_value_share: float = BY_GAME
     """A value target is this share of the search's value, and the rest the next target."""
-    window: int = 8000
+    window: int = BY_GAME
     """Batches come from this many of the newest positions, and more as the run goes on."""
     window_growth: float = 0.2
     """The window also takes this share of all positions so far."""
@@ -77,6 +77,7 @@ class Config(positions.Config):
             "opening_moves": 6 if cells else 20,
             "played_out_share": 0.25 if cells else 1.0,
             "search_value_share": 0.05 if cells else 0.2,
+            "window": 64_000 if self.learns_on_gpu else 8000,
             "max_window": min(2_000_000, 60_000_000 // game.moves),
         }
 
@@ -116,6 +117,8 @@ class Learner(positions.Learner):
     @contextlib.contextmanager
     def playing(self, threads: int) -> Iterator[None]:
         learning_threads = min(max(threads // 2, 1), 4)  # Small batches gain nothing from more.
+        if self.device.type == "cuda":
+            learning_threads = 1
         playing_threads = max(threads - learning_threads, 1)
         # A resumed run plays none of its games again.
         seed = self.draw_seed(f"games {self.team.rank} {self.replay.totals().games}")

@@ -13,7 +13,6 @@ from elf._native import Error, Game, TensorSpec
 from elf.model import Model
 from elf.nn import BlockSparseLayer
 from elf.rollouts import Array, Frames
-from elf.training import named_outputs
 
 # Beyond this many weights, the time goes to arithmetic, which torch shares between threads.
 SMALL_NETWORK = 200_000
@@ -29,7 +28,8 @@ def observations_of(network: nn.Module, game: Game) -> list[TensorSpec]:
 def flatten(network: nn.Module) -> nn.Parameter:
     """Makes the trained weights, and their gradients, views of one vector, which it returns."""
     trained = [p for p in network.parameters() if p.requires_grad]
-    flat = nn.Parameter(torch.empty(sum(p.numel() for p in trained)))
+    device = trained[0].device if trained else None
+    flat = nn.Parameter(torch.empty(sum(p.numel() for p in trained), device=device))
     flat.grad = torch.zeros_like(flat)
     start = 0
     for parameter in trained:
@@ -49,7 +49,7 @@ def open_elements(network: nn.Module, layers: Sequence[BlockSparseLayer]) -> Ten
         [
             gates[p].repeat_interleave(math.prod(p.shape[1:]))
             if p in gates
-            else torch.ones(p.numel(), dtype=torch.bool)
+            else p.new_ones(p.numel(), dtype=torch.bool)
             for p in network.parameters()
             if p.requires_grad
         ]
@@ -59,11 +59,20 @@ def open_elements(network: nn.Module, layers: Sequence[BlockSparseLayer]) -> Ten
 class Differentiator:
     """Runs a small perceptron in C++, and any other network through autograd.
 
-    `network` has been flattened into `weights`, and `model` is its compiled copy.
+    `network` has been flattened into `weights`, `model` is its compiled copy, and
+    `forward` calls it on its device.
     """
 
-    def __init__(self, game: Game, network: nn.Module, weights: Tensor, model: Model) -> None:
+    def __init__(
+        self,
+        game: Game,
+        network: nn.Module,
+        weights: Tensor,
+        model: Model,
+        forward: Callable[..., dict[str, Tensor]],
+    ) -> None:
         self._network = network
+        self._forward = forward
         self._specs = observations_of(network, game)
         self._observations = [spec.name for spec in self._specs]
         self._recurrent = bool(getattr(network, "state_size", 0))
@@ -72,7 +81,9 @@ class Differentiator:
             for name, role in zip(model.native.output_keys, ("policy", "value"), strict=False)
         ]
         self._native: _native.Backprop | None = None
-        plain = not self._recurrent and sorted(self._order) == ["policy", "value"]
+        plain = (
+            weights.is_cpu and not self._recurrent and sorted(self._order) == ["policy", "value"]
+        )
         if plain and len(model.native.output_keys) == 2 and weights.numel() <= SMALL_NETWORK:
             self._try_native(game, weights, model)
 
@@ -95,22 +106,26 @@ class Differentiator:
         if self._recurrent:
             outputs = self._unroll(inputs, frames)
         else:
-            outputs = named_outputs(self._network(*(x.flatten(0, 1) for x in inputs)))
+            outputs = self._forward(*(x.flatten(0, 1) for x in inputs))
         policy, value = outputs["policy"], outputs["value"]
 
         def backward(*gradients: Array) -> None:
             pairs = zip((policy, value), gradients, strict=True)
-            trained = {y: torch.from_numpy(g).view(y.shape) for y, g in pairs if y.requires_grad}
+            trained = {
+                y: torch.from_numpy(g).view(y.shape).to(y.device)
+                for y, g in pairs
+                if y.requires_grad
+            }
             torch.autograd.backward(list(trained), list(trained.values()))
 
-        return policy.detach().numpy(), value.detach().numpy(), backward
+        return policy.numpy(force=True), value.numpy(force=True), backward
 
     def _unroll(self, inputs: list[Tensor], frames: Frames) -> dict[str, Tensor]:
         state = torch.from_numpy(frames["state"][0])
         continues = torch.from_numpy(frames["step"] > 0).unsqueeze(2).float()
         steps = []
         for kept, *observations in zip(continues, *inputs, strict=True):
-            steps.append(named_outputs(self._network(*observations, state * kept)))
+            steps.append(self._forward(*observations, state * kept.to(state.device)))
             state = steps[-1]["state"]
         return {key: torch.cat([step[key] for step in steps]) for key in ("policy", "value")}
 

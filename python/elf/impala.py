@@ -3,12 +3,15 @@ age of the policy that they played with."""
 
 import dataclasses
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from torch import nn
 
 from elf import actor_critic, actor_critic_config, training
+from elf._native import Game
 from elf.rollouts import Array, Frames, advantages
+from elf.training import BY_GAME
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,10 +23,14 @@ class Config(actor_critic_config.Config):
 
     entropy_weight: float = 0.01
     """Of the bonus for an undecided policy."""
-    batch_size: int = 32
+    batch_size: int = BY_GAME
     """Runs of `horizon` steps in each step of Adam."""
     max_ratio: float = 1.0
     """V-trace's rho-bar: the most weight that an action gains for having become likelier."""
+
+    def defaults(self, game: Game) -> dict[str, Any]:
+        scale = actor_critic_config.GPU_SCALE if self.learns_on_gpu else 1
+        return super().defaults(game) | {"batch_size": 32 * scale}
 
 
 def train(config: Config, network: nn.Module | None = None) -> training.Result:

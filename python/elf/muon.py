@@ -40,7 +40,9 @@ class Muon(torch.optim.Optimizer):
             else:
                 shape = layer.weight.shape
                 places = torch.arange(math.prod(shape)).reshape(shape)
-            batches[shape[0], math.prod(shape[1:])].append((layer.weight, places))
+            batches[shape[0], math.prod(shape[1:])].append(
+                (layer.weight, places.to(layer.weight.device))
+            )
         return batches
 
     @torch.no_grad()
@@ -51,7 +53,7 @@ class Muon(torch.optim.Optimizer):
         (settings,) = self.param_groups
         rate, momentum = settings["lr"], settings["momentum"]
         for shape, members in self._batches.items():
-            matrices = torch.zeros(len(members), *shape)
+            matrices = members[0][0].new_zeros(len(members), *shape)
             for (weight, places), matrix in zip(members, matrices, strict=True):
                 if (gradient := weight.grad) is not None:
                     state = self.state[weight]

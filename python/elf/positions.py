@@ -32,7 +32,7 @@ class Config(training.Config):
     pooling: bool = True
     """Pool over the board in every third block, in a game whose moves are its cells."""
 
-    batch_size: int = 128
+    batch_size: int = BY_GAME
     """Positions in each step, over all learners."""
     value_weight: float = BY_GAME
     """Of the value loss, beside the policy loss. A long search leans mostly on the value."""
@@ -46,12 +46,24 @@ class Config(training.Config):
     """As a multiple of the learning rate."""
 
     def defaults(self, game: Game) -> dict[str, Any]:
-        if not plays_on_cells(game):
-            rates = {"muon_rate": 0.03, "adam_rate": 0.003, "weight_decay": 0.06}
-            return {"blocks": 3, "channels": 32, "value_weight": 3.0, **rates}
-        rates = {"muon_rate": 0.015, "adam_rate": 0.002, "weight_decay": 0.03}
-        blocks, channels = (5, 48) if game.moves > 80 else (4, 32)
-        return {"blocks": blocks, "channels": channels, "value_weight": 2.0, **rates}
+        if plays_on_cells(game):
+            usual = {
+                "muon_rate": 0.015,
+                "adam_rate": 0.002,
+                "weight_decay": 0.03,
+                "value_weight": 2.0,
+            }
+            size = (6, 128) if self.learns_on_gpu else (5, 48) if game.moves > 80 else (4, 32)
+        else:
+            usual = {
+                "muon_rate": 0.03,
+                "adam_rate": 0.003,
+                "weight_decay": 0.06,
+                "value_weight": 3.0,
+            }
+            size = (4, 64) if self.learns_on_gpu else (3, 32)
+        batch_size = 1024 if self.learns_on_gpu else 128
+        return usual | {"blocks": size[0], "channels": size[1], "batch_size": batch_size}
 
 
 class Learner(training.Learner):
@@ -96,7 +108,8 @@ class Learner(training.Learner):
         mine = self.team.part(self.config.batch_size)
         rows = mine.stop - mine.start
         batch = tensors(replay.sample(rows, window, self.draw_seed("batch"), mine.start))
-        outputs = training.named_outputs(self.network(*(batch[name] for name in self.inputs)))
+        batch = {name: tensor.to(self.device) for name, tensor in batch.items()}
+        outputs = self.forward(*(batch[name] for name in self.inputs))
         logits = outputs["policy"].flatten(1).masked_fill(~batch["legal"], -1e9)
         value = outputs["value"].flatten()
         losses = {

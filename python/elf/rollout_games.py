@@ -71,8 +71,16 @@ class RolloutGames:
         }
         if self._pooled:
             channels["opponent"] = Channel(256, model=model, players=range(1, played.players))
+        # Each device has batches of its own, and one batch must hold every player.
+        devices = model.devices[:1] if self._lockstep else model.devices
         self._context = Context(
-            played, num_games, channels, threads=threads, seed=seed, tensors="numpy"
+            played,
+            num_games,
+            channels,
+            devices=devices,
+            threads=threads,
+            seed=seed,
+            tensors="numpy",
         )
 
     def set_weights(self, weights: Weights) -> None:

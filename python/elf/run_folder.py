@@ -85,7 +85,9 @@ class RunFolder:
     def save(self, checkpoint: Checkpoint) -> None:
         """Old checkpoints go only once the new one is safely on the disk."""
         tensors = {
-            f"{group}/{name}": tensor.detach().clone(memory_format=torch.contiguous_format)
+            f"{group}/{name}": tensor.detach().to(
+                "cpu", copy=True, memory_format=torch.contiguous_format
+            )
             for group, members in checkpoint.tensors.items()
             for name, tensor in members.items()
         }
@@ -109,10 +111,12 @@ class RunFolder:
                 checkpoint = Checkpoint(
                     {}, *(json.loads(metadata[key]) for key in ("counters", "settings"))
                 )
+                if not all(isinstance(x, dict) for x in (checkpoint.counters, checkpoint.settings)):
+                    raise ValueError("its counters and settings must be objects")
                 for key in file.keys():  # noqa: SIM118 (the file is no mapping)
                     group, name = key.split("/", 1)
                     checkpoint.tensors.setdefault(group, {})[name] = file.get_tensor(key).clone()
-        except (safetensors.SafetensorError, KeyError, ValueError) as error:
+        except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
             advice = f"; move it away to resume from {paths[1].name}" if paths[1:] else ""
             raise Error(f"{path} is damaged or cut off: {error}{advice}") from None
         return checkpoint
@@ -125,6 +129,23 @@ class RunFolder:
         for key, wanted in self._identity.items():
             if metadata[key] != wanted:
                 raise Error(f"{path.parent} holds a run of {metadata[key]}, not of {wanted}")
+
+
+def check_counters(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> None:
+    """Raises unless each is of the kind that a fresh run has: a count, a number, or numbers."""
+
+    def is_number(value: Any) -> bool:
+        return type(value) in (int, float) and abs(value) < 2**62
+
+    for name, example in fresh.items():
+        value = stored[name]
+        if isinstance(example, list):
+            fits = isinstance(value, list) and all(map(is_number, value))
+        else:
+            is_count = type(value) is int and value >= 0
+            fits = is_number(value) and (is_count or isinstance(example, float))
+        if not fits:
+            raise ValueError(f"{name} cannot be {value!s:.40}")
 
 
 def find_misfit(

@@ -48,6 +48,11 @@ class Team:
         """This member's share of so many rows."""
         return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
+    def share_of(self, devices: list[str]) -> list[str]:
+        """The members on a machine take its devices in turn, and share them if they are few."""
+        first = self.rank % self.on_this_machine
+        return devices[first :: self.on_this_machine] or (devices * self.size)[first : first + 1]
+
     def follow(self, value: T) -> T:
         """The leader's `value`."""
         values = [value]
@@ -79,7 +84,7 @@ class Team:
         """Replaces each tensor with its sum over the members."""
         if self.size == 1:
             return
-        flat = torch.cat([tensor.flatten() for tensor in tensors])
+        flat = torch.cat([tensor.flatten().cpu() for tensor in tensors])
         with _contact():
             distributed.all_reduce(flat)
         for tensor, total in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):

@@ -16,6 +16,7 @@ import tyro
 from torch import Tensor, nn
 
 from elf import _native, pruner, run_folder, supply
+from elf._devices import device_names
 from elf._native import Error, Game
 from elf.model import Model, compile
 from elf.monitor import Every, Monitor
@@ -48,6 +49,7 @@ class Config:
         "out",
         "threads",
         "device",
+        "precision",
         "quiet",
         "ray",
         "until_steps",
@@ -65,8 +67,10 @@ class Config:
     """The source of the first weights, the games' chance and the batches."""
     threads: int = 0
     """Shared between games and learning. 0 means every CPU that the process may use."""
-    device: Literal["cpu"] = "cpu"
-    """Where the network runs."""
+    device: str = "cpu"
+    """cpu, cuda, or several such as cuda:0,cuda:1. The first one learns, and all of them play."""
+    precision: Literal["mixed", "float32"] = "mixed"
+    """On a GPU, mixed is bfloat16 for learning, with float32 weights, and float16 for playing."""
     quiet: bool = False
     """Show no progress."""
     save_seconds: float = 30
@@ -88,6 +92,10 @@ class Config:
     def hidden_density(self) -> float | None:
         """None where plain dense layers will do."""
         return None if self.density == 1 and self.prune_to is None else self.density
+
+    @property
+    def learns_on_gpu(self) -> bool:
+        return self.device.strip().lower().startswith("cuda")
 
     def of_the_run(self) -> dict[str, Any]:
         """The settings that a checkpoint records."""
@@ -165,7 +173,15 @@ class Learner(abc.ABC):
         self.progress = 0.0  # The share of this call that is done, as all learners have agreed.
         self.finished = False  # Whether it has reached a goal of its own.
         self._pruner = None if config.prune_to is None else pruner.Pruner(network, config.prune_to)
-        self._model = compile(network.eval(), example, threads=1, game=game)
+        devices = self.team.share_of(device_names(config.device))
+        precision = "float16" if config.precision == "mixed" else "float32"
+        self._model = compile(
+            network.eval(), example, threads=1, device=devices, precision=precision, game=game
+        )
+        self.device = torch.device(devices[0] if devices[0].startswith("cuda") else "cpu")
+        if self.device.type == "cuda" and not torch.cuda.is_available():
+            raise Error(f"torch {torch.__version__} cannot use {self.device}; install a CUDA build")
+        network.to(self.device)
         _native.Policy(game, self._model.native, False)  # Refuses outputs that do not fit the game.
 
     @abc.abstractmethod
@@ -183,6 +199,14 @@ class Learner(abc.ABC):
     @abc.abstractmethod
     def result(self, seconds: float, model: Path) -> Result: ...
 
+    def forward(self, *inputs: Tensor) -> dict[str, Tensor]:
+        """The network's outputs by name, in float32, on the learner's device."""
+        if self.device.type == "cpu":
+            return named_outputs(self.network(*inputs))
+        with torch.autocast("cuda", torch.bfloat16, enabled=self.config.precision == "mixed"):
+            outputs = named_outputs(self.network(*(x.to(self.device) for x in inputs)))
+        return {name: output.float() for name, output in outputs.items()}
+
     def share_done(self, monitor: Monitor) -> float:
         return monitor.share_done
 
@@ -196,7 +220,7 @@ class Learner(abc.ABC):
         if self._pruner and self._pruner.close_blocks(self.progress):
             # Learners on unlike machines round differently, and could each close other blocks.
             for layer in self._pruner.layers:
-                layer.gates.copy_(self.team.follow(layer.gates))
+                layer.gates.copy_(self.team.follow(layer.gates.cpu()))
             self.compact(self._pruner.layers)
             monitor.record({"density": self._pruner.density})
 
@@ -261,14 +285,14 @@ def run(learner: Learner) -> Result:
     threads = config.threads or max(_native.resolve_threads(0) // team.on_this_machine, 1)
     threads = _native.resolve_threads(threads)
     _native.keep_freed_memory()
-    with contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack, _naming_lack_of_memory(learner.device):
         folder = None
         if team.leads:
             identity = learner.algorithm, learner.game.name
             folder = stack.enter_context(
                 run_folder.RunFolder(out, *identity, config.keep_checkpoints)
             )
-        is_new = not _resume(learner, folder)
+        is_new = not resume(learner, folder)
         stack.enter_context(seeded(learner.draw_seed(f"torch {team.rank}")))
         stack.enter_context(learner.playing(threads))
         if folder:
@@ -289,13 +313,28 @@ def run(learner: Learner) -> Result:
     return result
 
 
-def _resume(learner: Learner, folder: run_folder.RunFolder | None) -> bool:
+@contextlib.contextmanager
+def _naming_lack_of_memory(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise Error(
+            f"{device} is out of memory; use smaller batches or a smaller network. The last "
+            "checkpoint is kept"
+        ) from None
+
+
+def resume(learner: Learner, folder: run_folder.RunFolder | None) -> bool:
     """Gives all learners the state of the folder or, if it has none, that of the leader."""
     config, team = learner.config, learner.team
     if unlike := team.gather(list(config.changes_since(team.follow(config.of_the_run())))):
         raise Error(f"the learners' settings differ: {', '.join(sorted(set(unlike)))}")
     if checkpoint := team.follow(folder.load() if folder else None):
-        learner.restore(checkpoint)
+        try:
+            run_folder.check_counters(checkpoint.counters, learner.checkpoint().counters)
+            learner.restore(checkpoint)
+        except (KeyError, ValueError) as error:
+            raise Error(f"the newest checkpoint is damaged: {error!r}") from None
         changes = config.changes_since(checkpoint.settings)
         if changes and team.leads and not config.quiet:
             print("elf: resuming, but", ", ".join(changes.values()), file=sys.stderr)

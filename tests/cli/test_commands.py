@@ -152,6 +152,8 @@ def test_a_config_file_as_windows_saves_it(program, tmp_path):
     words = ("selfplay", "connect4", "--config", config, "--json")
     assert json.loads(program.output(*words))["games"] == 3
     assert json.loads(program.output(*words, "--games", 5))["games"] == 5
+    config.write_bytes(config.read_bytes().replace(b"\n", b""))
+    assert json.loads(program.output(*words))["games"] == 3
     config.write_text("gmaes = 3")
     assert "gmaes" in program.error(*words, "--model", "uniform")
 

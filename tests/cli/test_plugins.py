@@ -171,4 +171,4 @@ def test_the_interface_version_follows_the_installed_headers(program):
     text = "".join(path.read_text() for path in sorted(folder.glob("elf_core/*.h")))
     digest = hashlib.sha256(re.sub(r"//.*|\s", "", text).encode()).hexdigest()[:16]
     # If a compiled plug-in could notice the change, raise kInterfaceMark as well as this digest.
-    assert (re.search(r"plug-in interface (\d+)", text)[1], digest) == ("3", "b36378c0ebb9839c")
+    assert (re.search(r"plug-in interface (\d+)", text)[1], digest) == ("3", "7369687331094330")

@@ -89,7 +89,10 @@ def test_a_replay_is_drawn_and_a_false_one_is_refused(program, tmp_path):
         ({"moves": [*record["moves"], "0/0"]}, "the game is over"),
         ({"returns": [0, 0]}, "not as the recorded 0, 0"),
         ({"version": 2}, "format version 2"),
-        ({"seed": "x"}, "this is no game record"),
+        ({"game": 1}, "this is no game record"),
+        ({"seed": 3e21}, "3e+21 is not a whole number from 0 to"),
+        ({"version": 1.5}, "1.5 is not a whole number"),
+        ({"seed": -1}, "-1 is not a whole number"),
     ]:
         path.write_text("\n" + json.dumps(record | change))
         assert "games.jsonl:2: " in (line := program.error("replay", path))

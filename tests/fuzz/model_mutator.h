@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "elf_core/random.h"
-#include "models/json.h"
+#include "selfplay/json.h"
 
 // Changed bytes rarely get past a model's JSON to the compiler, so this changes its values.
 namespace elf {

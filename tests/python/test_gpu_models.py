@@ -6,7 +6,6 @@ import json
 import numpy as np
 import pytest
 import torch
-from conftest import SIMULATOR
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from models_support import Function, assert_same, shaken
@@ -172,13 +171,13 @@ def test_batches_arrive_on_the_gpu_for_the_callers_stream():
         assert observations("cuda") == observations("cpu")
 
 
-def test_the_commands_give_the_cpus_answers(gpu, program, monkeypatch, tmp_path):
+def test_the_commands_give_the_cpus_answers(gpu, program, monkeypatch, request, tmp_path):
     game = "go:size=5"
     network = shaken(BoardNetwork(game, blocks=2, channels=16, pooling=True))
     example = tuple(map(torch.from_numpy, elf.Game(game).observe([""]).values()))
     elf.compile(network, example, game=game).save(path := tmp_path / "model")
     if gpu == "cpu":
-        monkeypatch.setenv("LD_PRELOAD", str(SIMULATOR))
+        monkeypatch.setenv("LD_PRELOAD", request.getfixturevalue("simulator")._name)
     devices = "cuda:0,cuda:1" if gpu == "cpu" else "cuda"
 
     def values(*options):

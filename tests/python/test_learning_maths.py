@@ -147,7 +147,10 @@ class Tangled(nn.Module):
 def differentiator(network):
     example = torch.zeros(2, 2, 3, dtype=torch.uint8), torch.zeros(2, 2)
     model = elf.compile(network.eval(), example)
-    return gradients.Differentiator(elf.Game("aim"), network, gradients.flatten(network), model)
+    weights = gradients.flatten(network)
+    return gradients.Differentiator(
+        elf.Game("aim"), network, weights, model, lambda *x: elf.training.named_outputs(network(*x))
+    )
 
 
 @pytest.mark.parametrize(
