@@ -2,7 +2,6 @@ import json
 import os
 import signal
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -93,10 +92,7 @@ def test_a_local_cluster_is_private_and_ends_with_its_run(program, tmp_path, mon
             result = json.loads(process.communicate(timeout=120)[0])
         assert process.returncode == 128 + signal.SIGTERM
         assert elf.load(result["model"]).game == "cartpole"
-        deadline = time.monotonic() + 120
-        while listening():
-            assert time.monotonic() < deadline, "the cluster outlives the run"
-            time.sleep(0.1)
+        assert not psutil.pid_exists(head)
 
 
 @pytest.mark.parametrize(
