@@ -153,5 +153,5 @@ class Differentiator:
             results.append(gradient.clone())
             gradient.zero_()
         exact, quick = results
-        if not torch.allclose(quick, exact, rtol=1e-3, atol=1e-5 * float(exact.abs().max())):
+        if not ((quick - exact).abs() <= 1e-3 * exact.abs() + 1e-5 * exact.abs().max()).all():
             self._native = None

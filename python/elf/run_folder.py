@@ -15,9 +15,12 @@ import torch
 from torch import Tensor, nn
 
 from elf._native import Error, replace_file
+from elf.muon import Muon
 
 FORMAT = "elf-checkpoint"
 VERSION = 1
+# Those of a model, and of a game's observations.
+DTYPES = torch.bool, torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64
 MODEL_NAME = "model.safetensors"
 CHECKPOINT_NAME = r"checkpoint-([0-9]+)\.safetensors"
 # What a run that was killed while writing leaves behind.
@@ -115,7 +118,9 @@ class RunFolder:
                     raise ValueError("its counters and settings must be objects")
                 for key in file.keys():  # noqa: SIM118 (the file is no mapping)
                     group, name = key.split("/", 1)
-                    checkpoint.tensors.setdefault(group, {})[name] = file.get_tensor(key).clone()
+                    checkpoint.tensors.setdefault(group, {})[name] = _finite(
+                        key, file.get_tensor(key)
+                    )
         except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
             advice = f"; move it away to resume from {paths[1].name}" if paths[1:] else ""
             raise Error(f"{path} is damaged or cut off: {error}{advice}") from None
@@ -129,6 +134,13 @@ class RunFolder:
         for key, wanted in self._identity.items():
             if metadata[key] != wanted:
                 raise Error(f"{path.parent} holds a run of {metadata[key]}, not of {wanted}")
+
+
+def _finite(name: str, tensor: Tensor) -> Tensor:
+    """A copy."""
+    if tensor.dtype not in DTYPES or not tensor.isfinite().all():
+        raise ValueError(f"'{name}' holds numbers that no run saves")
+    return tensor.clone()
 
 
 def check_counters(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> None:
@@ -160,7 +172,10 @@ def find_misfit(
     }
 
     def describe(state: Mapping[str, Tensor], name: str) -> str:
-        return str(list(state[name].shape[name in free :])) if name in state else "absent"
+        if name not in state:
+            return "absent"
+        kind = "" if state[name].dtype == torch.float32 else f"{state[name].dtype} "
+        return f"{kind}{list(state[name].shape[name in free :])}"
 
     current = network.state_dict()
     for name in [*current, *tensors]:
@@ -183,9 +198,15 @@ def restore_optimiser(optimiser: torch.optim.Optimizer, tensors: Mapping[str, Te
     shapes = dict(enumerate(p.shape for group in optimiser.param_groups for p in group["params"]))
     for key, tensor in tensors.items():
         index, name = key.split(".", 1)
-        if tensor.dim() and tensor.shape != shapes.get(int(index)):
+        if int(index) not in shapes or tensor.shape != (
+            () if name == "step" else shapes[int(index)]
+        ):
             raise Error(
                 "the run to resume trained other weights of this network than are trained now"
             )
         state.setdefault(int(index), {})[name] = tensor
+    # The fused optimisers trust their state.
+    names = {"velocity"} if isinstance(optimiser, Muon) else {"step", "exp_avg", "exp_avg_sq"}
+    if any(set(each) != names for each in state.values()):
+        raise ValueError("an optimiser's state is not whole")
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

@@ -3,6 +3,7 @@
 The last argument is the folder of inputs, to which it adds a checkpoint of each algorithm.
 """
 
+import inspect
 import json
 import random
 import sys
@@ -13,9 +14,7 @@ import atheris
 import torch
 
 import elf
-
-with atheris.instrument_imports(include=["elf"]):
-    from elf import alphazero, ppo, run_folder, training
+from elf import actor_critic, alphazero, opponents, positions, ppo, run_folder, training
 
 ODD_VALUES = [None, -1, 0, 2**70, 0.5, float("nan"), "", [], {}, [None], True, "F64", "I64", "U8"]
 CONFIGS = {
@@ -67,6 +66,15 @@ def mutate(file, most, seed):
     return (len(text).to_bytes(8, "little") + text + data)[:most]
 
 
+def instrument(owner, file):
+    """atheris's import hook does not see the modules of an editable install."""
+    for member in vars(owner).values():
+        if inspect.isfunction(member) and member.__code__.co_filename == file:
+            atheris.instrument_func(member)
+        elif inspect.isclass(member) and inspect.ismodule(owner):
+            instrument(member, file)
+
+
 def main():
     torch.set_num_threads(1)
     learners = []
@@ -99,6 +107,8 @@ def main():
             except elf.Error:
                 pass
 
+    for module in (actor_critic, alphazero, opponents, positions, run_folder, training):
+        instrument(module, module.__file__)
     atheris.Setup(sys.argv, read, custom_mutator=mutate)
     atheris.Fuzz()
 

@@ -185,6 +185,34 @@ def test_a_run_that_does_not_fit_is_left_alone(tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("network/policy.bias", torch.full((2,), torch.nan), "numbers that no run saves"),
+        ("network/policy.bias", torch.zeros(2, dtype=torch.int32), "is torch.int32"),
+        ("adam/0.exp_avg", torch.zeros(()), "trained other weights"),
+        ("adam/0.exp_avg", None, "not whole"),
+        ("steps", "many", "steps cannot be many"),
+        ("games", -1, "games cannot be -1"),
+        ("returns", None, "returns"),
+    ],
+)
+def test_a_checkpoint_with_unfit_contents_is_refused(tmp_path, name, value, cause):
+    config = ppo.Config("cartpole", out=tmp_path, until_steps=1)
+    ppo.train(config)
+    path = max(tmp_path.glob("checkpoint-*"))
+    with safetensors.safe_open(path, "pt") as file:
+        metadata = file.metadata()
+    tensors, counters = safetensors.torch.load(path.read_bytes()), json.loads(metadata["counters"])
+    changed = tensors if name in tensors else counters
+    del changed[name]
+    if value is not None:
+        changed[name] = value
+    safetensors.torch.save_file(tensors, path, metadata | {"counters": json.dumps(counters)})
+    with pytest.raises(elf.Error, match=cause):
+        ppo.train(config)
+
+
 def test_old_checkpoints_are_pruned_and_a_damaged_one_is_named(tmp_path, capfd):
     config = ppo.Config("cartpole", out=tmp_path, until_steps=1, keep_checkpoints=3)
     first = ppo.train(config)
