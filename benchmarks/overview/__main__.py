@@ -128,7 +128,7 @@ def main() -> None:
         text = "\n".join([machine(), "", *lines, *map(str, rows), ""])
         page = DOCS / "performance.md"
         page.write_text(SECTION.sub(lambda _: text, page.read_text()))
-        draw(rows, DOCS / "leads.svg")
+        draw(rows, DOCS / "images/leads.svg")
 
 
 main()

@@ -133,6 +133,7 @@ class GameReader {
       return;
     }
     imply_handicap(step);
+    was_set_up_ = was_set_up_ || !step.setup.empty();
     require(record_.steps.size() < Record::kMaxSteps, "the game has over {} moves",
             Record::kMaxSteps);
     offset_ = node[0].offset;
@@ -143,7 +144,7 @@ class GameReader {
   // Some servers leave out the fixed stones, and few say that white is to move.
   void imply_handicap(Record::Step& step) const {
     if (record_.handicap < 2 || (position_ && position_->board().hash() != 0)) return;
-    if (step.setup.empty() && step.move && step.move->color == kWhite) {
+    if (!was_set_up_ && step.setup.empty() && step.move && step.move->color == kWhite) {
       step.setup = handicap_stones(record_.size, record_.handicap);
     }
     if (!step.setup.empty() && !step.mover) step.mover = kWhite;
@@ -153,6 +154,7 @@ class GameReader {
   Record record_;
   std::optional<Position> position_;  // From the first step on.
   std::size_t offset_ = 0;            // Of what is being read.
+  bool was_set_up_ = false;
 };
 
 std::string text_property(std::string_view name, std::string_view text) {

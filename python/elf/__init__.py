@@ -7,7 +7,7 @@ from elf._native import VERSION as __version__
 from elf._native import Batch, Error, Game
 
 if TYPE_CHECKING:
-    from elf import alphazero, impala, networks, nn, ppo, training
+    from elf import alphazero, impala, networks, nn, ppo, supervised, training
     from elf.context import Channel, Context, Key
     from elf.envs import make, make_vec
     from elf.evaluation import evaluate

@@ -1,20 +1,25 @@
 """Compiled models: networks that run in C++, at any batch size."""
 
+from __future__ import annotations
+
 import copy
+import functools
+import importlib
 import json
 import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
 from numpy import ndarray
 from numpy.typing import NDArray
-from torch import Tensor, nn
 
 from elf import _native, _structure
 from elf._devices import Devices, device_names
 from elf._native import Error, Report
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 Path = str | PathLike[str]
 
@@ -36,6 +41,11 @@ class Model:
                 raise Error(f"the graph is invalid: it does not number its {ends} in order")
         self._takes_tensors = self._takes == list(range(len(graph["inputs"])))
 
+    @functools.cached_property
+    def _torch(self) -> Any:
+        """It takes seconds and 600 MB, and `run` does without."""
+        return importlib.import_module("torch")
+
     @property
     def game(self) -> str | None:
         """The game that the model was made for, if any."""
@@ -48,17 +58,17 @@ class Model:
             return _structure.fill(self._returns, self._run_for_gpu(flat))
         outputs = self.native.run([*map(_array, flat)], self._pool)
         if self._returns == 0:
-            return torch.from_numpy(outputs[0])
-        return _structure.fill(self._returns, [*map(torch.from_numpy, outputs)])
+            return self._torch.from_numpy(outputs[0])
+        return _structure.fill(self._returns, [*map(self._torch.from_numpy, outputs)])
 
     def _run_for_gpu(self, inputs: Sequence[Any]) -> list[Tensor]:
         """The results lie beside the first input, and are complete, so any stream may use them."""
-        device = inputs[0].device
+        torch, device = self._torch, inputs[0].device
         if str(device) in self.devices:
             tensors = [torch.as_tensor(x).contiguous() for x in inputs]
             torch.cuda.current_stream(device).synchronize()
 
-            def allocate(shape: list[int], dtype: str) -> Tensor:
+            def allocate(shape: list[int], dtype: str) -> Any:
                 return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
 
             index = self.devices.index(str(device))
@@ -75,7 +85,7 @@ class Model:
         """Takes the current weights of the module that was compiled, without tracing it again."""
         self.native = self.native.with_weights(_arrays(module.state_dict()))
 
-    def with_weights(self, state: Mapping[str, Tensor]) -> "Model":
+    def with_weights(self, state: Mapping[str, Tensor]) -> Model:
         """Another model of the same graph, with the weights of a `state_dict`."""
         other = copy.copy(self)
         other.native = self.native.with_weights(_arrays(state))
@@ -111,7 +121,9 @@ def compile(
     `threads` share each call; 0 means every available CPU. A model that names its `game` is
     refused by any other game. docs/models.md describes the other keywords.
     """
-    from elf._export import export  # torch.export is slow to import, and `load` does without.
+    from torch import Tensor, nn
+
+    from elf._export import export
 
     stateful = nn.modules.batchnorm._BatchNorm | nn.modules.dropout._DropoutNd
     if any(layer.training and isinstance(layer, stateful) for layer in module.modules()):

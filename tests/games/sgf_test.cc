@@ -75,6 +75,11 @@ TEST(Sgf, APointThatIsSetUpTwiceIsWrittenAsItEndsUp) {
   EXPECT_THAT(canonical("(;SZ[5]AW[aa]AB[aa][bb]AE[bb])"), testing::HasSubstr("AE[bb]AB[aa])"));
 }
 
+TEST(Sgf, NoHandicapStonesAreImpliedAfterASetUp) {
+  const Position position = parse_sgf("(;SZ[9]HA[2]AE[aa];W[ee])")[0].last_position();
+  EXPECT_THAT(position.board().all_stones(), testing::SizeIs(1));
+}
+
 TEST(Sgf, NamesStayText) {
   const Record record{.komi = 150, .black = "a]B[aa]\\", .result = "W+R"};
   const Record read = parse_sgf(sgf_text(record))[0];

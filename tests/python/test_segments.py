@@ -93,9 +93,7 @@ def test_a_segment_that_disagrees_falls_back_also_after_loading_and_new_weights(
 
 def test_a_saved_model_checks_itself_without_libtorch(model_path):
     code = (
-        "import sys; from elf._native import *; "
-        "options = LoadOptions(True, None, Placement('cpu', 'float32')); "
-        "print(Model.load(sys.argv[1], options).report(0).check, "
+        "import sys, elf; print(elf.load(sys.argv[1], strict=True).report().check, "
         "'libtorch' in open('/proc/self/maps').read())"
     )
     assert subprocess.check_output([sys.executable, "-c", code, model_path]) == b"passed False\n"
