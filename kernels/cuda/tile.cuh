@@ -144,7 +144,7 @@ class ColumnProduct {
     const int word = product_.tiles.first_input(first_tile_ + step_ / kSteps) / kPerWord +
                      (step_ % kSteps * 4 + lane() % 4) * kWords;
 #pragma unroll
-    for (int n = 0; n < kLoads; ++n) step.weights[n] = weights_[n * kWarp];
+    for (int n = 0; n < kLoads; ++n) step.weights[n] = weights_[std::int64_t{n} * kWarp];
     const bool exists = word * kPerWord < product_.tiles.inputs;
 #pragma unroll
     for (int octet = 0; octet < kOctets; ++octet) {
@@ -152,7 +152,7 @@ class ColumnProduct {
       if (exists && rows_[octet] >= 0)
         step.x[octet] = Words<kWords>::at(operands_.x.row(rows_[octet]), word);
     }
-    weights_ += kLoads * kWarp;
+    weights_ += std::int64_t{kLoads} * kWarp;
     ++step_;
   }
 
