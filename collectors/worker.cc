@@ -111,11 +111,14 @@ void Worker::send(int channel, int device, int least_rows) {
 bool Worker::fill(Collector& collector, int first, int count) {
   Lane& lane = lanes_[collector.device];
   Queue& queue = lane.queues[collector.channel];
+  // Actors wait for a server even without replies, or the context could end before it has run.
+  const Channel& spec = wiring_.channels[collector.channel];
+  const bool is_answered = spec.server || !spec.replies.empty();
   bool any_awaited = false;
   for (int row = first; row < first + count;) {
     Task& task = *queue.tasks.front();
     const int rows = std::min(task.request.rows - task.written, first + count - row);
-    const bool awaited = task.request.hold || !collector.replies.specs().empty();
+    const bool awaited = task.request.hold || is_answered;
     collector.pieces[row] = {&task, task.written, rows, awaited};
     task.actor->write({collector, row, task.written, rows});
     any_awaited = any_awaited || awaited;
