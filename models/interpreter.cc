@@ -13,7 +13,7 @@ std::unique_ptr<Interpreter> Interpreter::create(const Graph& graph, const Weigh
   void* library = dlopen("libelf_torch.so", RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, "elf_new_interpreter") : nullptr;
   if (entry == nullptr) {
-    fail("the model needs LibTorch, which did not load ({}); reinstall elf-rl if torch has changed",
+    fail("the model needs LibTorch, which did not load; if torch has changed, reinstall elf-rl ({})",
          dlerror());
   }
   return std::unique_ptr<Interpreter>(

@@ -128,7 +128,7 @@ def main() -> int:
         if sys.argv[1:2] != ["train"]:
             raise Error("Python runs only `train`; the `elf` program has the other commands")
         return train(sys.argv[2:])
-    except (Error, OSError, ValueError, argparse.ArgumentError) as error:
+    except (Error, ImportError, OSError, ValueError, argparse.ArgumentError) as error:
         if _native.USERS_CODE in getattr(error, "__notes__", ()):
             raise
         print("elf:", *str(error).split(), file=sys.stderr)
