@@ -143,6 +143,11 @@ class _Translator:
         outputs = [self.describe(name, item) for name, item in results.items()]
         if op == "elf.l2_normalize.default":
             outputs[0]["shape"][0] = None  # New weights may have another number of blocks.
+        if op == "aten.lstm.input" and len(outputs[1]["shape"]) > 3:
+            raise Error(
+                f"torch {torch.__version__} traces nn.LSTM with a wrong shape; use a newer torch, "
+                "or nn.LSTMCell"
+            )
         modules = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
         self.operations.append(
             {

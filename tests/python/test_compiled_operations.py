@@ -19,6 +19,11 @@ def compiled(request, tmp_path):
     """Gives a model for each device: a GPU, or the CPU and, if there is none, a simulated GPU."""
 
     def compiled(module, inputs, batch_axes=0, strict=True, simulate=True):
+        has_lstm = any(isinstance(layer, nn.LSTM) for layer in module.modules())
+        if has_lstm and torch.__version__.startswith("2.11."):
+            with pytest.raises(elf.Error, match="with a wrong shape"):
+                elf.compile(module, inputs, batch_axes=batch_axes)
+            pytest.skip("this torch cannot trace nn.LSTM")
         devices = ["cuda" if request.param == "cuda" else "cpu"]
         if simulate and not torch.cuda.is_available():
             request.getfixturevalue("simulator")
