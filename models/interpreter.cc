@@ -13,8 +13,9 @@ std::unique_ptr<Interpreter> Interpreter::create(const Graph& graph, const Weigh
   void* library = dlopen("libelf_torch.so", RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, "elf_new_interpreter") : nullptr;
   if (entry == nullptr) {
-    fail("the model needs LibTorch, which did not load; if torch has changed, reinstall elf-rl ({})",
-         dlerror());
+    fail(
+        "the model needs LibTorch, which did not load; if torch has changed, reinstall elf-rl ({})",
+        dlerror());
   }
   return std::unique_ptr<Interpreter>(
       reinterpret_cast<decltype(&elf_new_interpreter)>(entry)(graph, weights, operations, kept));
