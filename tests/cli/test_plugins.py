@@ -102,7 +102,7 @@ FAULTS = {
     ),
     "seed": (
         "moves_ = 0;\n  }",
-        "moves_ = 0;\n    marks_[1] = 1 << std::random_device()() % 9;\n  }",
+        "moves_ = 0;\n    static std::mt19937 own;\n    marks_[1] = 1 << own() % 9;\n  }",
         "some chance ignores the seed",
     ),
     "endless": (
@@ -143,8 +143,7 @@ def test_check_explains_a_planted_fault(program, faulty, name):
     message = program.error(*command)
     assert FAULTS[name][2] in message
     assert re.search(r"\(seed 4\d, (before any move|after the moves( \d)+)\)$", message)
-    if name != "seed":
-        assert message == f"elf: {json.loads(program.run(*command, '--json').stdout)['fault']}"
+    assert message == f"elf: {json.loads(program.run(*command, '--json').stdout)['fault']}"
 
 
 def test_an_unfit_file_gets_a_clear_error(program, plugin, tmp_path):
