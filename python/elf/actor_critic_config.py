@@ -11,8 +11,6 @@ from elf.map_network import FactsNetwork, MapNetwork, acts_on_cells, is_map
 from elf.networks import Memory, PolicyNetwork
 from elf.training import BY_GAME
 
-GPU_SCALE = 8  # On the default number of games, and on the size of a batch.
-
 
 @dataclasses.dataclass(frozen=True)
 class Config(training.Config):
@@ -77,6 +75,11 @@ class Config(training.Config):
     max_gradient: float = 0.5
     """A longer gradient is cut to this length."""
 
+    @property
+    def scale(self) -> int:
+        """The factor on the default number of games, and on the default size of a batch."""
+        return 8 if self.learns_on_gpu else 1
+
     def defaults(self, game: Game) -> dict[str, Any]:
         usual = {"num_games": 64, "gamma": 0.99, "entropy_weight": 0.003, "opening": 0}
         if is_map(game):
@@ -87,7 +90,7 @@ class Config(training.Config):
             "tower_defense": {"num_games": 64, "entropy_weight": 0.003},
         }
         settings = {"convolutions": 2} | usual | own.get(game.name.partition(":")[0], {})
-        settings["num_games"] *= GPU_SCALE if self.learns_on_gpu else 1
+        settings["num_games"] *= self.scale
         return settings
 
 

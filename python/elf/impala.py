@@ -29,8 +29,7 @@ class Config(actor_critic_config.Config):
     """V-trace's rho-bar: the most weight that an action gains for having become likelier."""
 
     def defaults(self, game: Game) -> dict[str, Any]:
-        scale = actor_critic_config.GPU_SCALE if self.learns_on_gpu else 1
-        return super().defaults(game) | {"batch_size": 32 * scale}
+        return super().defaults(game) | {"batch_size": 32 * self.scale}
 
 
 def train(config: Config, network: nn.Module | None = None) -> training.Result:

@@ -29,8 +29,7 @@ class Config(actor_critic_config.Config):
 
     def defaults(self, game: Game) -> dict[str, Any]:
         epochs, minibatch = (2 if acts_on_cells(game) else 3, 1024) if is_map(game) else (4, 512)
-        minibatch *= actor_critic_config.GPU_SCALE if self.learns_on_gpu else 1
-        return super().defaults(game) | {"epochs": epochs, "minibatch": minibatch}
+        return super().defaults(game) | {"epochs": epochs, "minibatch": minibatch * self.scale}
 
 
 def train(config: Config, network: nn.Module | None = None) -> training.Result:
