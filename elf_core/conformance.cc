@@ -95,6 +95,10 @@ class Suite {
     return type_.create(seed);
   }
 
+  std::string view_of(const Game& game, int player) const {
+    return inspector_.bytes_of(inspector_.observation(game, player));
+  }
+
   void require_same(const std::string& seen, const Game& twin, bool same_rewards = true) const {
     require(same_rewards && seen == inspector_.appearance(twin),
             "one seed and the same moves give two different games. Either some chance ignores the "
@@ -157,7 +161,7 @@ class Suite {
     require(std::ranges::equal(candidates, game.legal_moves(), {}, &Candidate::move),
             "`survey` does not list the legal moves");
     const auto next = type_.create_turn_game();
-    const std::string seen = bytes_of(inspector_.observation(game, game.mover()));
+    const std::string seen = view_of(game, game.mover());
     const std::size_t stride = 1 + candidates.size() / kMovesTried;
     for (std::size_t index = 0; index < candidates.size(); ++index) {
       const auto& [move, ending] = candidates[index];
@@ -168,8 +172,7 @@ class Suite {
       require(ending == (next->over() ? std::optional(next->utility()) : std::nullopt),
               "`survey` is wrong about move '{}'", game.move_name(move));
       require(std::abs(ending.value_or(0)) <= 1, "an outcome is outside -1 to 1");
-      if (spec_.players == 1 || next->over() ||
-          bytes_of(inspector_.observation(*next, game.mover())) != seen) {
+      if (spec_.players == 1 || next->over() || view_of(*next, game.mover()) != seen) {
         continue;
       }
       // One such move is the pass.
@@ -199,8 +202,8 @@ class Suite {
   bool maps_observation(std::size_t index, const TurnGame& game, const TurnGame& image) const {
     const Table expected(spec_.observations, 1);
     map_cells(spec_.symmetries[index], spec_.board, spec_.observations,
-              inspector_.observation(game, game.mover()).row(0), expected.row(0));
-    return bytes_of(expected) == bytes_of(inspector_.observation(image, game.mover()));
+              inspector_.observation(game, game.mover()), expected.row(0));
+    return inspector_.bytes_of(expected.row(0)) == view_of(image, game.mover());
   }
 
   const GameType& type_;

@@ -9,6 +9,7 @@ namespace elf {
 namespace {
 
 constexpr std::byte kRubbish{0x55};
+constexpr int kScratchRows = 5;
 
 std::string position_in(const Shape& shape, std::int64_t index) {
   Shape position(shape.size());
@@ -29,13 +30,43 @@ void check_legal_moves(const TurnGame& game, int choices) {
   }
 }
 
+// Of `clean`, written over zeros, and `stale`, written over rubbish.
+template <class T>
+void check_elements(const char* call, const TensorSpec& spec, std::span<const T> clean,
+                    std::span<const T> stale) {
+  const double low = spec.low;
+  const double high = spec.dtype == DType::kBool ? 1 : spec.high;
+  const T* other = stale.data();
+  for (const T *at = clean.data(), *end = at + clean.size(); at != end; ++at, ++other) {
+    const auto value = static_cast<double>(*at);
+    const bool finite = std::is_integral_v<T> || std::isfinite(value);
+    if (finite && *at != *other) {
+      fail(
+          "`{}` leaves element {} of '{}' unwritten, or writes another value each time; the "
+          "row holds stale data, so every element must be set",
+          call, position_in(spec.shape, at - clean.data()), spec.name);
+    }
+    if (!finite || value < low || value > high) {
+      fail("`{}` writes {} to element {} of '{}', outside its bounds of {} to {}", call, value,
+           position_in(spec.shape, at - clean.data()), spec.name, spec.low, high);
+    }
+  }
+}
+
+bool is_rubbish(std::span<const std::byte> bytes) {
+  return bytes.empty() || (bytes[0] == kRubbish &&
+                           std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
+}
+
 }  // namespace
 
-std::string bytes_of(const Table& table) {
-  std::string bytes;
-  for (const Tensor& tensor : table.tensors()) bytes.append(tensor.data<char>(), tensor.bytes());
-  return bytes;
-}
+Inspector::Inspector(const GameSpec& spec, Trail& trail)
+    : spec_(spec),
+      space_(spec),
+      trail_(trail),
+      observations_(spec.observations, kScratchRows),
+      masks_({{"the legal mask", DType::kBool, {spec.mask_size()}, 0, 1}}, kScratchRows),
+      targets_(spec.targets, kScratchRows) {}
 
 void Inspector::enter(const char* call) const {
   trail_.call = call;
@@ -44,48 +75,39 @@ void Inspector::enter(const char* call) const {
 
 // Writes over zeros and then over rubbish: what is left unwritten differs. The rows on either side
 // show a write beyond the end.
-Table Inspector::written_row(const char* call, const std::vector<TensorSpec>& specs,
-                             const std::function<void(Row)>& write) const {
+Row Inspector::written_row(const char* call, const Table& rows,
+                           const std::function<void(Row)>& write) const {
   enter(call);
-  const Table rows(specs, 5);
-  for (std::size_t key = 0; key < specs.size(); ++key) {
-    std::fill_n(rows.data<std::byte>(key, 2), 3 * rows.column(key).row_bytes, kRubbish);
+  for (std::size_t key = 0; key < rows.specs().size(); ++key) {
+    const std::size_t bytes = rows.column(key).row_bytes;
+    std::memset(rows.data<std::byte>(key, 1), 0, bytes);
+    std::memset(rows.data<std::byte>(key, 2), static_cast<int>(kRubbish), 3 * bytes);
   }
   write(rows.row(1));
   write(rows.row(3));
-  for (std::size_t key = 0; key < specs.size(); ++key) {
-    const TensorSpec& spec = specs[key];
-    for (const int row : {2, 4}) {
-      const auto beyond = rows.row(row).get<std::byte>(key);
-      require(std::ranges::count(beyond, kRubbish) == std::ssize(beyond),
-              "`{}` writes outside '{}'; its shape and dtype must be those of the spec", call,
-              spec.name);
-    }
-    const std::int64_t size = element_count(spec.shape);
-    const double high = spec.dtype == DType::kBool ? 1 : spec.high;
+  for (std::size_t key = 0; key < rows.specs().size(); ++key) {
+    const TensorSpec& spec = rows.specs()[key];
+    require(
+        is_rubbish(rows.row(2).get<std::byte>(key)) && is_rubbish(rows.row(4).get<std::byte>(key)),
+        "`{}` writes outside '{}'; its shape and dtype must be those of the spec", call, spec.name);
     visit_dtype(spec.dtype, [&]<class T>(T) {
-      for (std::int64_t index = 0; index < size; ++index) {
-        const auto value = static_cast<double>(rows.data<T>(key, 1)[index]);
-        if (std::isfinite(value) && value != static_cast<double>(rows.data<T>(key, 3)[index])) {
-          fail(
-              "`{}` leaves element {} of '{}' unwritten, or writes another value each time; the "
-              "row holds stale data, so every element must be set",
-              call, position_in(spec.shape, index), spec.name);
-        }
-        if (!std::isfinite(value) || value < spec.low || value > high) {
-          fail("`{}` writes {} to element {} of '{}', outside its bounds of {} to {}", call, value,
-               position_in(spec.shape, index), spec.name, spec.low, high);
-        }
-      }
+      check_elements(call, spec, rows.row(1).get<const T>(key), rows.row(3).get<const T>(key));
     });
   }
-  Table result(specs, 1);
-  result.set_row(0, rows.row(1));
-  return result;
+  return rows.row(1);
 }
 
-Table Inspector::observation(const Game& game, int player) const {
-  return written_row("observe", spec_.observations, [&](Row row) { game.observe(player, row); });
+Row Inspector::observation(const Game& game, int player) const {
+  return written_row("observe", observations_, [&](Row row) { game.observe(player, row); });
+}
+
+std::string Inspector::bytes_of(Row observation) const {
+  std::string bytes;
+  for (std::size_t key = 0; key < spec_.observations.size(); ++key) {
+    const auto part = observation.get<const char>(key);
+    bytes.append(part.data(), part.size());
+  }
+  return bytes;
 }
 
 std::vector<std::uint8_t> Inspector::mask(const Game& game, int player) const {
@@ -93,10 +115,8 @@ std::vector<std::uint8_t> Inspector::mask(const Game& game, int player) const {
     enter("add_legal_moves");
     check_legal_moves(*turns, space_.mask_size());
   }
-  const Table table =
-      written_row("write_mask", {{"the legal mask", DType::kBool, {space_.mask_size()}, 0, 1}},
-                  [&](Row row) { game.write_mask(player, row.get<std::uint8_t>()); });
-  const auto mask = table.row(0).get<std::uint8_t>();
+  const auto write = [&](Row row) { game.write_mask(player, row.get<std::uint8_t>()); };
+  const auto mask = written_row("write_mask", masks_, write).get<std::uint8_t>();
   for (const auto& [part, offset, size] : space_.choices()) {
     require(std::ranges::count(mask.subspan(offset, size), 1) > 0,
             "the legal mask is wrong: the game is running, but player {} has no legal '{}'; end "
@@ -108,7 +128,7 @@ std::vector<std::uint8_t> Inspector::mask(const Game& game, int player) const {
 
 void Inspector::check_targets(const Game& game) const {
   for (int player = 0; player < spec_.players; ++player) {
-    written_row("write_targets", spec_.targets, [&](Row row) { game.write_targets(player, row); });
+    written_row("write_targets", targets_, [&](Row row) { game.write_targets(player, row); });
   }
 }
 

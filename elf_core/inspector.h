@@ -7,12 +7,14 @@ namespace elf {
 // Calls a game for the conformance suite. It keeps the trail, and checks what each call gives.
 class Inspector {
  public:
-  Inspector(const GameSpec& spec, Trail& trail) : spec_(spec), space_(spec), trail_(trail) {}
+  Inspector(const GameSpec& spec, Trail& trail);
 
   // Notes that a call of the game comes next.
   void enter(const char* call) const;
 
-  Table observation(const Game& game, int player) const;
+  // The row holds it until the next observation.
+  Row observation(const Game& game, int player) const;
+  std::string bytes_of(Row observation) const;
   std::vector<std::uint8_t> mask(const Game& game, int player) const;
   void check_targets(const Game& game) const;
   void check_pictures(const Game& game) const;
@@ -24,15 +26,15 @@ class Inspector {
   std::vector<float> step(Game& game, const JointAction& joint) const;
 
  private:
-  Table written_row(const char* call, const std::vector<TensorSpec>& specs,
-                    const std::function<void(Row)>& write) const;
+  Row written_row(const char* call, const Table& rows, const std::function<void(Row)>& write) const;
 
   const GameSpec& spec_;
   ActionSpace space_;
   Trail& trail_;
+  // Scratch rows for `written_row`.
+  Table observations_;
+  Table masks_;
+  Table targets_;
 };
-
-// The contents of all its tensors.
-std::string bytes_of(const Table& table);
 
 }  // namespace elf

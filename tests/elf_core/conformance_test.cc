@@ -6,14 +6,22 @@
 namespace elf {
 namespace {
 
-TEST(Conformance, EveryRegisteredGamePasses) {
-  ASSERT_FALSE(registered_games().empty());
-  for (const GameEntry& entry : registered_games()) {
-    const GameType type(entry.name);
-    const bool large = row_bytes(type.spec().observations) > 1000;
-    EXPECT_NO_THROW(check_conformance(type, large ? 1 : 20));
-  }
+std::vector<std::string> registered_names() {
+  std::vector<std::string> names;
+  for (const GameEntry& entry : registered_games()) names.push_back(entry.name);
+  return names;
 }
+
+using RegisteredGame = testing::TestWithParam<std::string>;
+
+TEST_P(RegisteredGame, Passes) {
+  const GameType type(GetParam());
+  const bool large = row_bytes(type.spec().observations) > 1000;
+  EXPECT_NO_THROW(check_conformance(type, large ? 1 : 20));
+}
+
+INSTANTIATE_TEST_SUITE_P(Conformance, RegisteredGame, testing::ValuesIn(registered_names()),
+                         [](const auto& test) { return test.param; });
 
 TEST(Conformance, TheInterfaceFitsOtherKindsOfGame) {
   EXPECT_NO_THROW(check_conformance(type_of<Stones>(), 10));
@@ -30,6 +38,11 @@ struct Unwritten : Drift {
 struct OutOfBounds : Drift {
   using Drift::Drift;
   void observe(int /*player*/, Row row) const override { std::ranges::fill(row.get<float>(), 31); }
+};
+
+struct NotANumber : Drift {
+  using Drift::Drift;
+  void observe(int /*player*/, Row row) const override { std::ranges::fill(row.get<float>(), NAN); }
 };
 
 struct Endless : Drift {
@@ -86,6 +99,7 @@ TEST(Conformance, NamesPlantedFaults) {
   EXPECT_ERROR(check_conformance(type_of<Unwritten>(), 1),
                "leaves element [1] of 'place' unwritten");
   EXPECT_ERROR(check_conformance(type_of<OutOfBounds>(), 1), "outside its bounds");
+  EXPECT_ERROR(check_conformance(type_of<NotANumber>(), 1), "writes nan to element [0]");
   EXPECT_ERROR(check_conformance(type_of<Endless>(), 1), "the game never ends");
   EXPECT_ERROR(check_conformance(type_of<Unseeded>(), 1), "some chance ignores the seed");
   EXPECT_ERROR(check_conformance(type_of<SharedState>(), 1), "a copy shares state");
