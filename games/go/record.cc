@@ -39,13 +39,14 @@ Position Record::last_position() const {
 }
 
 std::optional<float> Record::score() const {
-  const std::string text = lower_case(result);
+  std::string text = lower_case(result);
+  std::ranges::replace(text, ',', '.');
   if (text == "0" || text == "draw" || text == "jigo") return 0;
   if (!text.starts_with("b+") && !text.starts_with("w+")) return {};
   const std::string_view how = trim(std::string_view(text).substr(2));
   auto margin = static_cast<float>(size);
   const bool resigned = how.empty() || how == "r" || how.starts_with("res");
-  if (!resigned && !(parse_number(how, margin) && std::isfinite(margin))) return {};
+  if (!resigned && !(parse_number(how, margin) && std::isfinite(margin) && margin >= 0)) return {};
   return text[0] == 'b' ? margin : -margin;
 }
 

@@ -110,6 +110,7 @@ class GameReader {
         scanner_.fail_at(offset_, error.what());
       }
     }
+    record_.steps.shrink_to_fit();
     return std::move(record_);
   }
 
@@ -157,6 +158,17 @@ class GameReader {
   bool was_set_up_ = false;
 };
 
+// A game's start and each set-up build a whole board, and a rectangle makes hundreds of stones, all
+// from a few bytes. This is about the bytes that they take in a real record.
+std::size_t weight_of(const Record& record) {
+  constexpr std::size_t kBoard = 64;
+  std::size_t weight = 0;
+  for (const Record::Step& step : record.steps) {
+    if (weight == 0 || !step.setup.empty()) weight += kBoard + step.setup.size();
+  }
+  return weight;
+}
+
 std::string text_property(std::string_view name, std::string_view text) {
   if (text.empty()) return {};
   std::string property = fmt::format("{}[", name);
@@ -187,8 +199,14 @@ std::string setup_text(const Record::Step& step, int size) {
 std::vector<Record> parse_sgf(std::string_view text) {
   SgfScanner scanner(text);
   std::vector<Record> records;
+  constexpr std::size_t kFreeWeight = 1 << 20;
+  std::size_t weight = 0;
   while (scanner.next_game()) {
+    if (weight > kFreeWeight + scanner.offset()) {
+      scanner.fail_at(scanner.offset() - 1, "the file has too many games or set-ups for its size");
+    }
     Record record = GameReader(scanner).read();
+    weight += weight_of(record);
     // Of the games with nothing in them, which could outweigh the file, only a first one is kept.
     if (records.empty() || !record.steps.empty()) records.push_back(std::move(record));
   }

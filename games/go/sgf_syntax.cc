@@ -10,7 +10,7 @@ namespace elf::go {
 namespace {
 
 constexpr std::string_view kSpace = " \t\r\n\v\f";
-constexpr std::size_t kMostInNode = 10'000;  // Properties, and values of one.
+constexpr int kMostValuesInNode = 10'000;
 
 bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
 
@@ -59,9 +59,9 @@ bool SgfScanner::next_node(SgfNode& node) {
       --depth_;
       on_main_line_ = false;
     } else if (mark == ';') {
-      for (node.clear(); is_letter(peek()); node.push_back(read_property())) {
-        if (node.size() == kMostInNode) fail_at(offset_, "a node has over 10,000 properties");
-      }
+      node.clear();
+      values_in_node_ = 0;
+      while (is_letter(peek())) node.push_back(read_property());
       if (on_main_line_) return true;
     } else {
       fail_at(offset_ - 1, "a property, ';', '(' or ')' must come here");
@@ -84,8 +84,7 @@ Property SgfScanner::read_property() {
   }
   if (peek() != '[') fail_at(property.offset, fmt::format("'{:.20}' has no value", whole));
   while (peek() == '[') {
-    if (property.values.size() == kMostInNode)
-      fail_at(offset_, "a property has over 10,000 values");
+    if (++values_in_node_ > kMostValuesInNode) fail_at(offset_, "a node has over 10,000 values");
     property.values.push_back(read_value());
   }
   return property;
@@ -95,8 +94,13 @@ std::string SgfScanner::read_value() {
   const std::size_t start = offset_++;
   std::string value;
   while (offset_ < text_.size() && text_[offset_] != ']') {
-    if (text_[offset_] == '\\' && offset_ + 1 < text_.size()) ++offset_;
-    value += text_[offset_++];
+    const bool escaped = text_[offset_] == '\\' && offset_ + 1 < text_.size();
+    if (escaped) ++offset_;
+    if (escaped && (text_[offset_] == '\r' || text_[offset_] == '\n')) {  // A soft line break.
+      offset_ += text_.substr(offset_).starts_with("\r\n") ? 2 : 1;
+    } else {
+      value += text_[offset_++];
+    }
   }
   if (offset_++ == text_.size()) fail_at(start, "this '[' is never closed");
   return std::string(trim(value));

@@ -39,6 +39,7 @@ class SgfScanner {
   std::string_view text_;
   std::size_t offset_;
   std::size_t depth_ = 0;
+  int values_in_node_ = 0;
   bool on_main_line_ = true;
 };
 

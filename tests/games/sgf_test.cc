@@ -53,6 +53,25 @@ TEST(Sgf, TakesAnyNestingAndRefusesEndlessGames) {
   EXPECT_ERROR(parse_sgf(nested + ";B[])"), "over 10000 moves");
 }
 
+std::string repeated(std::string_view text, int times) {
+  std::string whole;
+  while (times-- > 0) whole += text;
+  return whole;
+}
+
+TEST(Sgf, RefusesWhatWouldOutweighTheFile) {
+  EXPECT_EQ(parse_sgf(repeated("(;B[])", 10'000)).size(), 10'000);
+  EXPECT_ERROR(parse_sgf(repeated("(;B[])", 20'000)), "too many games or set-ups for its size");
+  EXPECT_ERROR(parse_sgf(repeated("(;AE[aa:ss])", 3000)), "too many games or set-ups");
+  const std::string node = fmt::format(";{}", repeated("TR[aa][bb]", 5000));
+  EXPECT_EQ(parse_sgf(fmt::format("({0}{0};B[aa])", node))[0].steps.size(), 1);
+  EXPECT_ERROR(parse_sgf(fmt::format("({}B[aa])", node)), "a node has over 10,000 values");
+}
+
+TEST(Sgf, ASoftLineBreakIsNoText) {
+  EXPECT_EQ(parse_sgf("(;C[a\\\r\nb\\\nc\\\\\nd])")[0].comment, "abc\\\nd");
+}
+
 TEST(Sgf, EveryCutAndChangeOfAFileLoadsOrIsRefused) {
   const std::string text = "(;SZ[9]HA[2]KM[0.5]AB[cg:dg]PL[W];W[ee]C[a\\]b](;B[tt])(;B[aa]))";
   Rng rng;
@@ -91,9 +110,12 @@ TEST(Sgf, NamesStayText) {
 TEST(Sgf, OnlyAResultOnTheBoardHasAScore) {
   const auto score = [](const char* result) { return Record{.size = 9, .result = result}.score(); };
   EXPECT_EQ(score("W+34.50"), -34.5F);
+  EXPECT_EQ(score("B+ 2,5"), 2.5F);
   EXPECT_EQ(score("b+Resign"), 9);
   EXPECT_EQ(score("Draw"), 0);
-  for (const char* result : {"", "?", "B+T", "W+Illegal", "B+inf"}) EXPECT_FALSE(score(result));
+  for (const char* result : {"", "?", "B+T", "W+Illegal", "B+inf", "B+-3"}) {
+    EXPECT_FALSE(score(result));
+  }
 }
 
 }  // namespace
