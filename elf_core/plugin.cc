@@ -1,7 +1,9 @@
 #include "elf_core/plugin.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
+#include <cstring>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -18,20 +20,27 @@ namespace fs = std::filesystem;
 // Where registrations go while this thread loads a plug-in.
 thread_local std::vector<GameEntry>* arrivals = nullptr;
 
-// The versions that the file's interface marks name.
-std::set<std::string> interface_versions(const fs::path& path) {
+std::ifstream open_library(const fs::path& path) {
   require(fs::exists(path), "there is no such file");
   require(fs::is_regular_file(path), "it is not a file");
   std::ifstream file(path, std::ios::binary);
   require(file.is_open(), "it cannot be read");
-  std::string window(4, '\0');
-  file.read(window.data(), 4);
-  require(window == "\177ELF", "it is not a shared library");
+  ElfW(Ehdr) header{};
+  file.read(reinterpret_cast<char*>(&header), sizeof(header));
+  require(std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0, "it is not a shared library");
+  // The table of sections comes last. Loading a file that lacks its end is a bus error.
+  const std::uintmax_t end = header.e_shoff + std::uintmax_t{header.e_shnum} * header.e_shentsize;
+  require(file.good() && end <= fs::file_size(path), "it is cut short; build or copy it again");
+  return file;
+}
 
+// The versions that the file's interface marks name.
+std::set<std::string> interface_versions(std::ifstream file) {
   const std::string_view prefix = kInterfaceMark.substr(0, kInterfaceMark.rfind(' ') + 1);
   constexpr std::size_t kChunk = 1 << 20;
   constexpr std::size_t kOverlap = 64;
   std::set<std::string> versions;
+  std::string window;
   for (std::string chunk(kChunk, '\0'); file.read(chunk.data(), kChunk).gcount() > 0;) {
     window.erase(0, window.size() - std::min(window.size(), kOverlap));
     window.append(chunk, 0, file.gcount());
@@ -46,7 +55,7 @@ std::set<std::string> interface_versions(const fs::path& path) {
 }
 
 std::vector<std::string> load(const fs::path& path) {
-  const std::set<std::string> versions = interface_versions(path);
+  const std::set<std::string> versions = interface_versions(open_library(path));
   require(!versions.empty(), "it is a library, but no plug-in: it has no elf::Registration");
   const std::string_view own = kInterfaceMark.substr(kInterfaceMark.rfind(' ') + 1);
   for (const std::string& version : versions) {

@@ -157,6 +157,8 @@ def test_an_unfit_file_gets_a_clear_error(program, plugin, tmp_path):
     other = tmp_path / "other.so"
     other.write_bytes(re.sub(rb"(plug-in interface )\d", rb"\g<1>9", plugin.read_bytes()))
     assert "built for version 9 of the plug-in interface" in refusal(other)
+    other.write_bytes(plugin.read_bytes()[:-1])
+    assert "cut short" in refusal(other)
     twin = shutil.copy(plugin, tmp_path / "twin.so")
     assert "a game named 'my_game' is already registered" in refusal(twin)
     assert "no plug-in" in refusal(sys.modules["numpy._core._multiarray_umath"].__file__)
