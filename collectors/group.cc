@@ -46,7 +46,11 @@ void Group::commit(const Run& run, bool awaited) {
   Collector& collector = *run.collector;
   if (awaited) collector.awaited_runs.push_back(run);
   if (--collector.busy_runs > 0) return;
-  &collector != open_ ? publish(collector) : has_rows_.notify_one();
+  if (&collector == open_) {
+    has_rows_.notify_one();
+  } else {
+    publish(collector);
+  }
 }
 
 void Group::flush() {

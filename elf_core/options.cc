@@ -10,10 +10,11 @@ namespace elf {
 Options::Options(std::string_view text) {
   for (const std::string_view setting : split(text, ",")) {
     const std::size_t equals = setting.find('=');
-    require(equals != std::string_view::npos, "option '{}' is not of the form key=value", setting);
+    require(equals != std::string_view::npos, "option '{:.60}' is not of the form key=value",
+            setting);
     const std::string key = lower_case(trim(setting.substr(0, equals)));
     const bool is_new = given_.emplace(key, trim(setting.substr(equals + 1))).second;
-    require(is_new, "option '{}' is given twice", key);
+    require(is_new, "option '{:.60}' is given twice", key);
   }
 }
 
@@ -22,8 +23,9 @@ T Options::number(const std::string& name, T default_value, T low, T high, std::
   T value = default_value;
   if (const auto found = given_.find(name); found != given_.end()) {
     const std::string& text = found->second;
-    require(parse_number(text, value) && value >= low && value <= high,
-            "option '{}' must be {} from {} to {}, not '{}'", name,
+    const bool has_plus = text.starts_with('+') && !text.starts_with("+-");
+    require(parse_number(text.substr(has_plus ? 1 : 0), value) && value >= low && value <= high,
+            "option '{}' must be {} from {} to {}, not '{:.60}'", name,
             std::is_integral_v<T> ? "a whole number" : "a number", low, high, text);
   }
   declared_.push_back({name, fmt::to_string(value), fmt::to_string(default_value),
@@ -58,7 +60,7 @@ int Options::choice(const std::string& name, const std::vector<std::string>& wor
   const std::string word = found == given_.end() ? words.at(0) : lower_case(found->second);
   const auto chosen = std::ranges::find(words, word);
   const std::string list = comma_list(words);
-  require(chosen != words.end(), "option '{}' must be one of {}, not '{}'", name, list, word);
+  require(chosen != words.end(), "option '{}' must be one of {}, not '{:.60}'", name, list, word);
   declared_.push_back({name, word, words[0], fmt::format("{} ({})", help, list)});
   return static_cast<int>(chosen - words.begin());
 }
@@ -67,7 +69,7 @@ void Options::check_all_known() const {
   std::vector<std::string> names(declared_.size());
   std::ranges::transform(declared_, names.begin(), &OptionInfo::name);
   for (const auto& [key, value] : given_) {
-    require(std::ranges::count(names, key) > 0, "unknown option '{}' (options: {})", key,
+    require(std::ranges::count(names, key) > 0, "unknown option '{:.60}' (options: {})", key,
             names.empty() ? "none" : comma_list(names));
   }
 }

@@ -33,7 +33,7 @@ GameEntry find_game(std::string_view description) {
     if (entry.name == name) return std::move(entry);
     names.push_back(entry.name);
   }
-  fail("unknown game '{}' (games: {}); a game of your own needs its plug-in", name,
+  fail("unknown game '{:.80}' (games: {}); a game of your own needs its plug-in", name,
        comma_list(names));
 }
 

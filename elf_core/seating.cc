@@ -28,6 +28,7 @@ class Seating final : public Game {
     GameSpec spec = type_->spec();
     spec.players = shown_;
     spec.scripts.clear();
+    spec.training_options.clear();  // The inner game's options are settled.
     spec.chance = spec.chance.value_or(!type_->searchable());
     return spec;
   }

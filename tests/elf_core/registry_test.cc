@@ -11,6 +11,7 @@ TEST(Registry, GivesEachVariantOneName) {
   EXPECT_EQ(GameType("connect4").name(), "connect4");
   EXPECT_EQ(GameType(" Connect4 : ROWS = 6, ").name(), "connect4");
   EXPECT_EQ(GameType("connect4:columns=8,rows=05").name(), "connect4:rows=5,columns=8");
+  EXPECT_EQ(GameType("go:\r\n size=9,\r\n\r\n komi=+6.50\r\n").name(), "go:size=9,komi=6.5");
 }
 
 TEST(Registry, NamesWhatIsWrong) {
@@ -18,6 +19,7 @@ TEST(Registry, NamesWhatIsWrong) {
   EXPECT_ERROR(GameType("connect4:size=9"), "unknown option 'size' (options: rows, columns)");
   EXPECT_ERROR(GameType("connect4:rows=99"), "from 4 to 7, not '99'");
   EXPECT_ERROR(GameType("connect4:rows=5.5"), "whole number");
+  EXPECT_ERROR(GameType("go:komi=+-1"), "not '+-1'");
   EXPECT_ERROR(GameType("connect4:rows"), "key=value");
   EXPECT_ERROR(GameType("connect4:rows=5,rows=6"), "twice");
   EXPECT_ERROR(register_games({game_entry<Stones>("connect4", "")}), "already registered");

@@ -27,6 +27,10 @@ TEST(Seating, WrappedGamesConform) {
   }
 }
 
+TEST(Seating, AWrappedGameIsTrainedAsItIs) {
+  EXPECT_EQ(with_shuffled_seats(GameType("go:size=5")).for_training().name(), "go:size=5");
+}
+
 TEST(Seating, TheRewardIsThePlayersOwnInEitherSeat) {
   const GameType type = against_script(GameType("roshambo:rounds=6"), "copy");
   for (int seed = 0; seed < 20; ++seed) {
