@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -35,7 +36,7 @@ struct Node {
 // Nodes in one array, with each node's children side by side. Node 0 is the root.
 class Tree {
  public:
-  static constexpr int kMaxMoves = 1 << 16;
+  static constexpr int kMaxMoves = std::numeric_limits<decltype(Node::children)>::max();
   static constexpr std::size_t kMaxNodes = std::size_t{1} << 25;
 
   explicit Tree(std::size_t most_nodes = kMaxNodes) : most_nodes_(most_nodes) { clear(); }
