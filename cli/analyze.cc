@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/first_game.h"
 #include "cli/output.h"
 #include "elf_core/notation.h"
 #include "elf_core/text.h"
@@ -9,12 +10,13 @@
 #include "games/go/sgf.h"
 #include "models/model_evaluator.h"
 #include "selfplay/analysis.h"
+#include "selfplay/lines.h"
 
 namespace elf::cli {
 namespace {
 
 constexpr std::size_t kMostPositionsAtOnce = 4096;
-constexpr std::size_t kMaxLineBytes = 1 << 16;
+constexpr std::size_t kMaxPositionKibibytes = 64;
 
 struct Positions {
   std::vector<std::string> texts;
@@ -32,42 +34,39 @@ class PositionReader {
   Positions read() {
     Positions positions;
     try {
-      while (read_line(positions) && positions.games.size() < kMostPositionsAtOnce &&
-             std::cin.rdbuf()->in_avail() > 0) {
-      }
+      do {
+        add_line(positions);
+      } while (more_ && positions.games.size() < kMostPositionsAtOnce &&
+               std::cin.rdbuf()->in_avail() > 0);
     } catch (const Error& error) {
       positions.error = fmt::format("line {}: {}", line_number_, error.what());
     }
     return positions;
   }
 
+  bool more() const { return more_; }
+
  private:
-  bool read_line(Positions& positions) {
+  void add_line(Positions& positions) {
     ++line_number_;
-    if (!std::cin.getline(line_.data(), std::ssize(line_))) {
-      require(std::cin.eof(), "it is longer than {} bytes, or cannot be read", kMaxLineBytes);
-      return false;
-    }
-    std::string_view text(line_.data(), std::cin.gcount() - (std::cin.eof() ? 0 : 1));
-    if (line_number_ == 1 && text.starts_with(kByteOrderMark)) text.remove_prefix(3);
-    text = trim(text);
+    std::string text;
+    more_ = read_line(*std::cin.rdbuf(), text, kMaxPositionKibibytes);
     // No moves make the starting position, but later blank lines are only spacing.
-    if (text.empty() && line_number_ > 1) return true;
+    if (text.empty() && (line_number_ > 1 || !more_)) return;
     auto game = type_.create_turn_game(seed_);
     if (go::has_sgf_suffix(text)) {
       load_record(text, *game);
     } else if (lower_case(text) != "start") {
       notation_.play(text, *game);
     }
-    positions.texts.emplace_back(text);
+    positions.texts.push_back(std::move(text));
     positions.games.push_back(std::move(game));
-    return true;
   }
 
   // Its last position, in which play goes on even if both have passed.
   void load_record(const std::filesystem::path& path, TurnGame& game) const {
     go::require_go(type_, "SGF");
-    go::Position position = go::read_sgf(path)[0].last_position();
+    go::Position position = read_first_game(path).last_position();
     require(position.size() == go::as_go(game).position().size(), "{} is a game of go:size={}",
             path.string(), position.size());
     position.resume(position.mover());
@@ -77,8 +76,8 @@ class PositionReader {
   const GameType& type_;
   Notation notation_;
   std::uint64_t seed_;
-  std::vector<char> line_ = std::vector<char>(kMaxLineBytes + 1);
   std::int64_t line_number_ = 0;
+  bool more_ = true;
 };
 
 double rounded(float value) { return std::round(value * 1e7) / 1e7; }
@@ -113,12 +112,11 @@ int analyze_command(Arguments& arguments) {
   const Agent agent = make_agent(type, model, search, arguments.placement());
   std::ios::sync_with_stdio(false);  // Lets std::cin tell how much input is waiting.
   PositionReader reader(type, seed);
-  while (std::cin.good()) {
+  while (reader.more()) {
     const Positions positions = reader.read();
     const auto results = analyze(type, agent, positions.games, simulations, seed, run);
     for (std::size_t index = 0; index < results.size(); ++index) {
-      print_line(describe(positions.texts[index], results[index], notation)
-                     .dump(-1, ' ', false, Json::error_handler_t::replace));
+      print_line(json_text(describe(positions.texts[index], results[index], notation)));
     }
     require(positions.error.empty(), "{}", positions.error);
   }

@@ -6,6 +6,7 @@
 #include "elf_core/cpus.h"
 #include "elf_core/seating.h"
 #include "models/policy.h"
+#include "selfplay/player.h"
 
 namespace elf::cli {
 namespace {
@@ -59,7 +60,7 @@ double playout_rate(const GameType& type, std::uint64_t seed, Seconds duration) 
 double tick_rate(const GameType& type, std::uint64_t seed, Seconds duration, bool observed) {
   const GameSpec& spec = type.spec();
   const std::unique_ptr<Game> game = type.create();
-  Script script(type, spec.scripts.empty() ? "random" : spec.scripts[0]);
+  Script script(type, first_script(type));
   JointAction joint(spec);
   const Table observation(spec.observations, 1);
   std::vector<float> rewards(spec.players);
@@ -139,7 +140,7 @@ int bench_command(Arguments& arguments) {
     run.devices = arguments.placement().devices();
     report("model_steps_per_second", "Actions from the model", rate(type, by_model, run, duration));
   }
-  if (arguments.json()) print_line(result.dump());
+  if (arguments.json()) print_line(json_text(result));
   return 0;
 }
 

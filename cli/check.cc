@@ -86,7 +86,7 @@ int check_command(Arguments& arguments) {
   }
   Json result = {{"game", type.name()}, {"passed", fault.empty()}, {"steps", findings.trail.steps}};
   if (!fault.empty()) result.update({{"fault", fault}, {"seed", findings.trail.seed}});
-  if (arguments.json()) print_line(result.dump(-1, ' ', false, Json::error_handler_t::replace));
+  if (arguments.json()) print_line(json_text(result));
   require(fault.empty(), "{}", fault);
   if (!arguments.json()) {
     print_line(fmt::format("{} passes: {} episodes, {} steps", type.name(), episodes,

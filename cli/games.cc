@@ -25,7 +25,7 @@ int games_command(Arguments& arguments) {
                      {"scripts", scripts}});
     if (!arguments.json()) print_line(text);
   }
-  if (arguments.json()) print_line(Json{{"games", games}}.dump());
+  if (arguments.json()) print_line(json_text({{"games", games}}));
   return 0;
 }
 

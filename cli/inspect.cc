@@ -63,7 +63,7 @@ int inspect_command(Arguments& arguments) {
                        {"check", report.check},
                        {"batch_size", rows},
                        {"segments", segments}};
-  print_line(result.dump(-1, ' ', false, Json::error_handler_t::replace));
+  print_line(json_text(result));
   return 0;
 }
 

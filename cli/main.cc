@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "elf_core/error.h"
 #include "elf_core/plugin.h"
+#include "elf_core/text.h"
 
 namespace elf::cli {
 namespace {
@@ -72,12 +73,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::fputs("elf: out of memory\n", stderr);
   } catch (const std::exception& error) {
-    // Messages quote input, which must not break the line or steer the terminal.
-    std::fputs("elf: ", stderr);
-    for (const unsigned char c : std::string_view(error.what())) {
-      std::fputc(std::iscntrl(c) != 0 ? '?' : c, stderr);
-    }
-    std::fputc('\n', stderr);
+    std::fprintf(stderr, "elf: %s\n", elf::printable(error.what()).c_str());
   }
   return 1;
 }

@@ -55,6 +55,7 @@ struct MatchCommand {
 
   MatchResult play_live(const GameType& type, const Placement& placement) {
     require_range("simulations", options.simulations, 0, Search::kMaxSimulations);
+    require_range("simulations", options.second_simulations(), 0, Search::kMaxSimulations);
     const PlayerFactory player =
         make_player(type, names[0], options.simulations, !sample, placement);
     const PlayerFactory opponent =
@@ -91,7 +92,7 @@ struct MatchCommand {
                        {"mean_length", static_cast<double>(result.moves) / result.games()},
                        {"seconds", seconds_since(start)}};
     print_line(as_json
-                   ? json.dump(-1, ' ', false, Json::error_handler_t::replace)
+                   ? json_text(json)
                    : fmt::format("{} against {}: {} wins, {} losses, {} draws. Score {:.1f}%, Elo "
                                  "{:+.0f} (95% interval {:+.0f} to {:+.0f})",
                                  names[0], names[1], result.wins, result.losses, result.draws,

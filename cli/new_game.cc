@@ -63,7 +63,7 @@ int new_game_command(Arguments& arguments) {
   const fs::path here = folder.empty() ? "." : folder;
   const std::string plugin = (here / "build" / (name + ".so")).string();
   print_line(arguments.json()
-                 ? Json{{"game", name}, {"plugin", plugin}}.dump()
+                 ? json_text({{"game", name}, {"plugin", plugin}})
                  : fmt::format("Wrote the game {0}. To build, check and train it:\n\n"
                                "  cmake -S {1} -B {2}\n  cmake --build {2}\n"
                                "  elf check {0} --plugin {3}\n"

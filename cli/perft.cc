@@ -18,7 +18,7 @@ int perft_command(Arguments& arguments) {
   const std::uint64_t nodes = perft(type, depth);
   const Json result = {
       {"game", type.name()}, {"depth", depth}, {"nodes", nodes}, {"seconds", seconds_since(start)}};
-  print_line(arguments.json() ? result.dump() : std::to_string(nodes));
+  print_line(arguments.json() ? json_text(result) : std::to_string(nodes));
   return 0;
 }
 

@@ -26,7 +26,7 @@ int replay_command(Arguments& arguments) {
   if (!note.empty()) fmt::print(stderr, "elf: {}\n", note);
   require(!pictures.empty(), "{} has no game of number {}", path, number);
   if (arguments.json()) {
-    print_line(Json{{"games", games}, {"pictures", pictures}}.dump());
+    print_line(json_text({{"games", games}, {"pictures", pictures}}));
   } else {
     std::ranges::for_each(pictures, print_line);
     print_line(fmt::format("All {} game(s) play back as they were recorded", games));

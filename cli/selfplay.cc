@@ -55,7 +55,7 @@ int selfplay_command(Arguments& arguments) {
                        {"cache_hits", counts.cache_hits},
                        {"seconds", seconds}};
   print_line(arguments.json()
-                 ? result.dump()
+                 ? json_text(result)
                  : fmt::format("{} games and {} moves in {:.2f} s: {:.0f} simulations/s, {:.0f} "
                                "evaluations/s",
                                counts.jobs, moves.load(), seconds,

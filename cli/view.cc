@@ -17,7 +17,7 @@ namespace {
 // without turns, against the first script. Returns the exit status.
 int record_games_of(const std::string& model, const std::string& out, int games,
                     std::uint64_t seed) {
-  const std::string game = Model::load(model)->file().game;
+  const std::string game = ModelFile::read(model).game;
   require(!game.empty(), "{} names no game", model);
   const GameType type(game);
   RecordWriter records(type, out);
@@ -29,10 +29,12 @@ int record_games_of(const std::string& model, const std::string& out, int games,
     return watch(*run, games);
   }
   const bool alone = type.spec().players == 1;  // Then a match has both play each episode.
-  const std::string other = alone || type.spec().scripts.empty() ? model : type.spec().scripts[0];
-  const MatchOptions options{.games = games, .seed = seed, .names = {model, other}};
-  LiveMatch match(type, make_player(type, model, 0, true), make_player(type, other, 0, true),
-                  options, 0, [&](const Transcript& transcript) {
+  const bool scripted = !alone && !type.spec().scripts.empty();
+  const std::string other = scripted ? first_script(type) : model;
+  const PlayerFactory player = make_player(type, model, 0, true);
+  LiveMatch match(type, player, scripted ? make_player(type, other, 0, true) : player,
+                  {.games = games, .seed = seed, .names = {model, other}}, 0,
+                  [&](const Transcript& transcript) {
                     if (!alone || transcript.number % 2 == 0) records.add(transcript);
                   });
   const int status = watch(match, games);

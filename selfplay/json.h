@@ -26,8 +26,8 @@ struct ExactSerializer<T> : nlohmann::adl_serializer<T> {
                                   : take(json.template get_ptr<const std::int64_t*>())) {
       return;
     }
-    fail("{:.40} is not a whole number from {} to {}", json.dump(), std::numeric_limits<T>::min(),
-         std::numeric_limits<T>::max());
+    fail("{:.40} is not a whole number from {} to {}, in plain digits", json.dump(),
+         std::numeric_limits<T>::min(), std::numeric_limits<T>::max());
   }
 };
 

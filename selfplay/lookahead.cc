@@ -15,7 +15,7 @@ constexpr double kDiscount = 0.995;  // For each decision, so that an earlier wi
 Lookahead::Lookahead(const GameType& type, int simulations)
     : players_(type.spec().players),
       simulations_(std::max(simulations, 1)),
-      script_(type, type.spec().scripts.empty() ? "random" : type.spec().scripts[0]),
+      script_(type, first_script(type)),
       joint_(type.spec()),
       legal_(type.spec().mask_size()) {
   require(type.spec().has_single_choice() && type.create()->clone(),

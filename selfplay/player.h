@@ -22,6 +22,11 @@ class Player {
 
 using PlayerFactory = std::function<std::unique_ptr<Player>()>;
 
+// The name of the script that plays where none is chosen.
+inline std::string first_script(const GameType& type) {
+  return type.spec().scripts.empty() ? "random" : type.spec().scripts[0];
+}
+
 class ScriptPlayer final : public Player {
  public:
   ScriptPlayer(const GameType& type, std::string_view name) : script_(type, name) {}

@@ -3,22 +3,11 @@
 #include <fstream>
 
 #include "elf_core/error.h"
-#include "elf_core/text.h"
 #include "selfplay/json.h"
+#include "selfplay/lines.h"
 #include "selfplay/record_writer.h"
 
 namespace elf {
-
-bool read_whole_line(std::streambuf& file, std::string& line, std::size_t most) {
-  line.clear();
-  for (int byte = file.sbumpc(); byte != std::streambuf::traits_type::eof(); byte = file.sbumpc()) {
-    if (byte == '\r' && file.sgetc() == '\n') continue;
-    if (byte == '\r' || byte == '\n') return true;
-    line += static_cast<char>(byte);
-    if (line.size() > most) break;
-  }
-  return false;
-}
 
 Transcript parse_record(std::string_view line) {
   try {
@@ -49,13 +38,13 @@ std::string read_records(const std::filesystem::path& path,
   bool whole = true;
   bool has_record = false;
   for (std::int64_t number = 1; whole; ++number) {
-    whole = read_whole_line(*file.rdbuf(), line);
-    if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-    if (trim(line).empty()) continue;
-    if (!whole && has_record && !Json::accept(line)) {
-      return fmt::format("{}:{}: the last line is cut off, and is left out", path.string(), number);
-    }
     try {
+      whole = read_line(*file.rdbuf(), line, kMaxRecordKibibytes);
+      if (line.empty()) continue;
+      if (!whole && has_record && !Json::accept(line)) {
+        return fmt::format("{}:{}: the last line is cut off, and is left out", path.string(),
+                           number);
+      }
       visit(parse_record(line));
     } catch (const Error& error) {
       fail("{}:{}: {}", path.string(), number, error.what());

@@ -2,15 +2,13 @@
 
 #include <filesystem>
 #include <functional>
-#include <streambuf>
 #include <string>
 
 #include "selfplay/transcript.h"
 
 namespace elf {
 
-// Reads up to LF, CRLF or CR. Returns false if the file ends first, or the line exceeds `most`.
-bool read_whole_line(std::streambuf& file, std::string& line, std::size_t most = std::string::npos);
+inline constexpr std::size_t kMaxRecordKibibytes = 16 << 10;
 
 // Reads one line.
 Transcript parse_record(std::string_view line);

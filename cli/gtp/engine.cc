@@ -4,6 +4,7 @@
 #include <cmath>
 #include <thread>
 
+#include "cli/first_game.h"
 #include "cli/progress.h"
 #include "elf_core/error.h"
 #include "elf_core/file.h"
@@ -155,7 +156,7 @@ void Engine::add_record_commands() {
     const std::string path = words.path();
     const int move = words.empty() ? std::numeric_limits<int>::max() : words.number<int>(1);
     try {
-      go::Record record = go::read_sgf(path)[0];
+      go::Record record = read_first_game(path);
       record.cut_before(move - 1);
       set_record(std::move(record));
     } catch (const Error& error) {
@@ -226,9 +227,14 @@ void Engine::clear(int size) {
 void Engine::set_time(const GameClock& clock) { clocks_.fill(fresh_clock_ = clock); }
 
 void Engine::play(go::Move move) {
-  require(record_.steps.size() < go::Record::kMaxSteps, "the game has {} moves, which is the most",
-          go::Record::kMaxSteps);
-  record_.steps.push_back({.move = move});
+  // `undo` leaves a step that only says whose turn it is. Those must not pile up.
+  std::vector<go::Record::Step>& steps = record_.steps;
+  if (steps.empty() || steps.back().move || !steps.back().setup.empty()) {
+    require(steps.size() < go::Record::kMaxSteps, "the game has {} moves, which is the most",
+            go::Record::kMaxSteps);
+    steps.emplace_back();
+  }
+  steps.back().move = move;
   position_.play(move);
   thinker_->follow(move);
 }

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "elf_core/error.h"
+#include "cli/output.h"
 #include "elf_core/text.h"
 
 namespace elf::cli::gtp {
@@ -15,22 +15,19 @@ namespace {
 
 constexpr std::size_t kLongestLine = 1 << 16;
 
-void write(std::string_view text) {
-  require(
-      std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0,
-      "cannot write to stdout");
-}
-
 std::optional<Request> request_from(std::string_view line) {
+  const bool too_long = line.size() > kLongestLine;
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   const std::vector<std::string_view> words = split(line, " \t");
-  if (words.empty()) return {};
+  if (words.empty() && !too_long) return {};
   Request request;
+  request.too_long = too_long;
   auto word = words.begin();
-  if (word->find_first_not_of("0123456789") == std::string_view::npos) request.id = *word++;
+  if (word != words.end() && word->find_first_not_of("0123456789") == std::string_view::npos) {
+    request.id = *word++;
+  }
   if (word != words.end()) request.name = lower_case(*word++);
   request.words.assign(word, words.end());
-  request.too_long = line.size() > kLongestLine;
   return request;
 }
 
@@ -74,15 +71,15 @@ std::optional<Request> Connection::next() {
 }
 
 void Connection::send_line(std::string_view line) {
-  if (!std::exchange(responding_, true)) write(fmt::format("={}\n", id_));
-  write(fmt::format("{}\n", line));
+  if (!std::exchange(responding_, true)) print_text(fmt::format("={}\n", id_));
+  print_text(fmt::format("{}\n", line));
 }
 
 void Connection::succeed(std::string_view text) {
   if (std::exchange(responding_, false)) {
-    write(text.empty() ? "\n" : fmt::format("{}\n\n", text));
+    print_text(text.empty() ? "\n" : fmt::format("{}\n\n", text));
   } else {
-    write(fmt::format("={} {}\n\n", id_, text));
+    print_text(fmt::format("={} {}\n\n", id_, text));
   }
 }
 
@@ -91,7 +88,7 @@ void Connection::refuse(const std::string& cause) {
     fmt::print(stderr, "elf: {}\n", printable(cause));
     succeed("");
   } else {
-    write(fmt::format("?{} {}\n\n", id_, printable(cause)));
+    print_text(fmt::format("?{} {}\n\n", id_, printable(cause)));
   }
 }
 

@@ -7,15 +7,13 @@
 #include "elf_core/text.h"
 #include "games/go/sgf.h"
 #include "games/go/sgf_syntax.h"
+#include "selfplay/lines.h"
 #include "selfplay/record_reader.h"
-#include "selfplay/record_writer.h"
 
 namespace elf::cli::viewer {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t kMaxRecordBytes = 16 << 20;
 
 // Text that is not in the character set that its file names stays as it is.
 void convert_to_utf8(go::Record& record) {
@@ -77,7 +75,8 @@ void Library::find_more() {
       open(scanned_file_);
       if (go::has_sgf_suffix(files_[scanned_file_]) ? find_sgf_game() : find_line()) continue;
     } catch (const Error&) {
-      entries_.push_back({scanned_file_});  // Reading it will name the cause.
+      // Reading it will name the cause.
+      entries_.push_back({scanned_file_, scanned_offset_, scanned_line_});
     }
     ++scanned_file_;
     scanned_offset_ = 0;
@@ -85,16 +84,14 @@ void Library::find_more() {
   }
 }
 
-bool Library::read_line(std::size_t offset) {
+bool Library::read_line_at(std::size_t offset) {
   lines_.rdbuf()->pubseekpos(static_cast<std::streamoff>(offset));
-  return read_whole_line(*lines_.rdbuf(), line_, kMaxRecordBytes);
+  return read_line(*lines_.rdbuf(), line_, kMaxRecordKibibytes);
 }
 
 bool Library::find_line() {
-  const bool whole = read_line(scanned_offset_);
-  if (!trim(line_).empty() && trim(line_) != kByteOrderMark) {
-    entries_.push_back({scanned_file_, scanned_offset_, scanned_line_});
-  }
+  const bool whole = read_line_at(scanned_offset_);
+  if (!line_.empty()) entries_.push_back({scanned_file_, scanned_offset_, scanned_line_});
   scanned_offset_ = lines_.rdbuf()->pubseekoff(0, std::ios::cur);
   ++scanned_line_;
   return whole;
@@ -120,9 +117,7 @@ AnyRecord Library::read(int game) {
       convert_to_utf8(record);
       return record;
     }
-    read_line(offset);
-    require(line_.size() <= kMaxRecordBytes,
-            "the line is over {} MiB, and the file is read no further", kMaxRecordBytes >> 20);
+    read_line_at(offset);
     return parse_record(line_);
   } catch (const Error& error) {
     fail("{}:{}{}", files_[file], is_sgf ? "" : fmt::format("{}: ", line), error.what());

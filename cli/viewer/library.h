@@ -36,7 +36,7 @@ class Library {
 
   void open(std::size_t file);
   // Each returns false at the end of the file.
-  bool read_line(std::size_t offset);
+  bool read_line_at(std::size_t offset);
   bool find_line();
   bool find_sgf_game();
 

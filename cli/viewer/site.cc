@@ -4,10 +4,12 @@
 
 #include "cli/output.h"
 #include "cli/viewer/server.h"
-#include "elf_core/text.h"
+#include "selfplay/json.h"
 
 namespace elf::cli::viewer {
 namespace {
+
+using Query = elf::Json;  // It never rounds to a whole number.
 
 constexpr int kMostFrames = 120;  // Asked for at once. The step that holds the last is finished.
 constexpr int kMostListed = 100;
@@ -18,10 +20,10 @@ Json shortened(const std::optional<double>& number) {
   return number ? Json(shortened(*number)) : Json();
 }
 
-int whole_number(const Json& query, const char* key, int fallback, int low, int high) {
-  const double number = query.value(key, 1.0 * fallback);
+int whole_number(const Query& query, const char* key, int fallback, int low, int high) {
+  const int number = query.value(key, fallback);
   require_range(key, number, low, high);
-  return static_cast<int>(number);
+  return number;
 }
 
 Json to_json(const Picture::Area& area) {
@@ -81,7 +83,7 @@ Json frame_of(const Course& course, const Game& game, int viewer, int step, bool
 }
 
 // The frame at a step or, given a `count`, about that many after it: of one moment in `every`.
-Json film(Course& course, const Json& query) {
+Json film(Course& course, const Query& query) {
   int step = whole_number(query, "step", 0, 0, course.length());
   const int count = whole_number(query, "count", 0, 0, kMostFrames);
   const int every = whole_number(query, "every", 1, 1, 1000);
@@ -106,9 +108,9 @@ Json film(Course& course, const Json& query) {
 }
 
 // Steps never change within an epoch, so those that the page knows are left out.
-Json state_of(const Course& course, int epoch, const Json& query) {
+Json state_of(const Course& course, int epoch, const Query& query) {
   const int first =
-      query.value("epoch", -1.0) == epoch ? whole_number(query, "known", 0, 0, course.length()) : 0;
+      query.value("epoch", -1) == epoch ? whole_number(query, "known", 0, 0, course.length()) : 0;
   Json steps = Json::array();
   for (const Course::Step& step : std::span(course.steps()).subspan(first)) {
     steps.push_back({{"labels", step.labels},
@@ -141,15 +143,15 @@ Json offer_of(Sitting& sitting) {
   return offer;
 }
 
-Json answer_player(Sitting& sitting, std::string_view name, const Json& query) {
+Json answer_player(Sitting& sitting, std::string_view name, const Query& query) {
   Course& course = sitting.course;
   const auto step = [&] {
     return whole_number(query, "step", 0, 0, std::numeric_limits<int>::max());
   };
   if (name == "film") {
     // The page may not know yet that the steps which it asks for are gone.
-    return query.value("epoch", 1.0 * sitting.epoch()) == sitting.epoch() ? film(course, query)
-                                                                          : Json::array();
+    return query.value("epoch", sitting.epoch()) == sitting.epoch() ? film(course, query)
+                                                                    : Json::array();
   }
   if (name == "move") {
     sitting.move(step(), query.at("move").get<std::string>());
@@ -198,7 +200,7 @@ class Shelf {
  public:
   Shelf(Library& library, std::string title) : library_(library), title_(std::move(title)) {}
 
-  Json answer(std::string_view name, const Json& query) {
+  Json answer(std::string_view name, const Query& query) {
     if (name == "games") return list(query);
     require(name == "state" || name == "film", "there is no call '{:.40}'", name);
     // A game's number serves as its epoch.
@@ -220,7 +222,7 @@ class Shelf {
     game_ = game;
   }
 
-  Json list(const Json& query) {
+  Json list(const Query& query) {
     const int first = whole_number(query, "first", 0, 0, std::numeric_limits<int>::max());
     const int count = whole_number(query, "count", 0, 0, kMostListed);
     library_.find_more();
@@ -247,12 +249,12 @@ class Shelf {
 };
 
 void serve_json(int port, bool as_json,
-                const std::function<Json(std::string_view, const Json&)>& answer) {
+                const std::function<Json(std::string_view, const Query&)>& answer) {
   const auto api = [&](std::string_view name, const std::string& body) {
-    return answer(name, Json::parse(body)).dump(-1, ' ', false, Json::error_handler_t::replace);
+    return json_text(answer(name, parse_json(body)));
   };
   serve(port, api, [as_json](const std::string& address) {
-    print_line(as_json ? Json{{"url", address}}.dump() : address);
+    print_line(as_json ? json_text({{"url", address}}) : address);
     fmt::print(stderr, "Open that address in a browser. Ctrl-C stops.\n");
   });
 }
@@ -264,7 +266,7 @@ Site::Site(Arguments& arguments) : arguments_(arguments) {
 }
 
 void Site::serve(Session& session) const {
-  serve_json(port_, arguments_.json(), [&](std::string_view name, const Json& query) {
+  serve_json(port_, arguments_.json(), [&](std::string_view name, const Query& query) {
     return session.visit([&](Sitting& sitting) { return answer_player(sitting, name, query); });
   });
 }

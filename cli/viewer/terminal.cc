@@ -2,14 +2,16 @@
 
 #include <iostream>
 
+#include "cli/output.h"
 #include "elf_core/error.h"
 #include "elf_core/text.h"
+#include "selfplay/lines.h"
 
 namespace elf::cli::viewer {
 namespace {
 
 constexpr std::size_t kMostMovesListed = 30;
-constexpr std::size_t kMaxMoveBytes = 1 << 12;
+constexpr std::size_t kMaxMoveKibibytes = 4;
 
 void print_step(const Course& course, const Course::Step& step) {
   for (int player = 0; player < std::ssize(step.labels); ++player) {
@@ -65,16 +67,10 @@ void obey(Sitting& sitting, const std::string& line) {
 
 // Reads lines until one can be obeyed. Returns false at the end.
 bool ask(Session& session) {
-  for (std::array<char, kMaxMoveBytes + 1> bytes{};;) {
-    fmt::print("> ");
-    std::fflush(stdout);
-    if (!std::cin.getline(bytes.data(), bytes.size())) {
-      require(std::cin.eof(), "a line is longer than {} bytes, or cannot be read", kMaxMoveBytes);
-      return false;
-    }
-    std::string_view text = bytes.data();
-    if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-    const std::string line = lower_case(trim(text));
+  for (std::string line;;) {
+    print_text("> ");
+    if (!read_line(*std::cin.rdbuf(), line, kMaxMoveKibibytes) && line.empty()) return false;
+    line = lower_case(line);
     if (line == "quit") return false;
     if (line.empty()) continue;
     try {

@@ -29,18 +29,8 @@ def test_one_seed_and_model_give_the_same_games_on_any_threads(program, model_pa
     files = {}
     for threads, seed in [(1, 3), (2, 3), (5, 3), (2, 4)]:
         out = tmp_path / f"{threads}-{seed}.jsonl"
-        words = (
-            "--games",
-            40,
-            "--simulations",
-            16,
-            "--threads",
-            threads,
-            "--seed",
-            seed,
-            "--out",
-            out,
-        )
+        words = f"--games 40 --simulations 16 --threads {threads} --seed {seed}".split()
+        words += ["--out", out]
         summary = json.loads(
             program.output("selfplay", "connect4", "--model", model_path, *words, "--json")
         )
@@ -98,6 +88,7 @@ def test_analyze_reads_positions_as_people_save_them(program):
     clean = program.output(*words, stdin="4453\n12\n")
     assert program.output(*words, stdin="\ufeff4453\r\n\r\n  12\t\r\n\r\n") == clean
     assert program.output(*words, stdin="4453\n12") == clean
+    assert program.output(*words, stdin="4453\r12\r") == clean
     assert program.output(*words) == ""
     start, again = objects(program.output(*words, stdin="\nSTART\n"))
     assert start["policy"] == again["policy"]
@@ -105,8 +96,8 @@ def test_analyze_reads_positions_as_people_save_them(program):
 
 def test_analyze_answers_each_line_as_it_comes(program):
     with program.start("analyze", "connect4", "--model", "uniform") as process:
-        for position in ("4", "44"):
-            print(position, file=process.stdin, flush=True)
+        for position, end in [("4", "\n"), ("44", "\r\n"), ("445", "\n\n")]:
+            print(position, end=end, file=process.stdin, flush=True)
             assert json.loads(process.stdout.readline())["position"] == position
 
 
@@ -114,7 +105,7 @@ def test_analyze_answers_up_to_a_bad_line(program):
     result = program.run("analyze", "connect4", "--model", "uniform", stdin="4\n1111111\n4\n")
     assert (result.returncode, len(objects(result.stdout))) == (1, 1)
     assert result.stderr == "elf: line 2: move 7, '1', is illegal\n"
-    assert "longer than" in program.error(
+    assert "longer than 64 KiB" in program.error(
         "analyze", "connect4", "--model", "uniform", stdin=" " * 70000
     )
 
@@ -174,6 +165,7 @@ def test_a_config_file_as_windows_saves_it(program, tmp_path):
         ("analyze connect4 --model uniform --device tpu", "'tpu' is no device"),
         ("analyze connect4 --model uniform --precision int8", "precision must be one of"),
         ("match connect4 random rollout --threads -2", "threads must be"),
+        ("match minirts simple rollout --opponent-simulations 2000000", "simulations must be"),
     ],
 )
 def test_bad_arguments_get_one_line(program, words, cause):

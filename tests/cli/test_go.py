@@ -85,11 +85,18 @@ def test_a_transcript(program):
         ("undo", "? cannot undo"),
         ("is_legal w B2", "= 0"),
         ("name " + "x" * 70_000, "? syntax error: the line is too long"),
+        (" " * 70_000 + "name", "? syntax error: the line is too long"),
         ("loadsgf nowhere.sgf", "? cannot load file: nowhere.sgf: No such file or directory"),
         ("quit", "="),
     ]
     requests, expected = zip(*transcript, strict=True)
     assert responses(program, *requests, "name") == list(expected)
+
+
+def test_moves_that_are_undone_do_not_count_towards_the_limit(program):
+    *answers, record = responses(program, *["play w A1", "undo"] * 10_001, "play b B1", "printsgf")
+    assert set(answers) == {"="}
+    assert re.findall(r";(.)\[(..)]", record) == [("B", "bs")]
 
 
 def test_a_model_fixes_the_size_but_not_the_komi_or_handicap(program, go_model):
@@ -184,7 +191,7 @@ def test_a_resignation_counts_and_says_so(program):
 
 def test_analyze_takes_an_sgf_file(program, tmp_path):
     path = tmp_path / "a game.SGF"
-    path.write_text("(;SZ[5];B[ae];W[];B[])")
+    path.write_text("(;SZ[5];B[ae];W[];B[])(;B[damaged")
     words = "--model", "uniform", "--simulations", 0
     result = json.loads(program.output("analyze", "go:size=5", *words, stdin=f"{path}\n"))
     assert (len(result["legal"]), result["legal"][0]) == (25, "B1")

@@ -92,6 +92,7 @@ def test_a_replay_is_drawn_and_a_false_one_is_refused(program, tmp_path):
         ({"game": 1}, "this is no game record"),
         ({"seed": 3e21}, "3e+21 is not a whole number from 0 to"),
         ({"version": 1.5}, "1.5 is not a whole number"),
+        ({"version": 1.0}, "in plain digits"),
         ({"seed": -1}, "-1 is not a whole number"),
     ]:
         path.write_text("\n" + json.dumps(record | change))

@@ -30,3 +30,9 @@ def test_a_file_that_is_cut_off_mid_line_still_reads(program, records, tmp_path,
     # Anywhere else, a broken line is damage and not a crash.
     path.write_bytes(records[:-missing] + b"\n" + records)
     assert "games.jsonl:3: this is no game record" in program.error("replay", path)
+
+
+def test_a_line_without_end_and_utf_16_are_refused_by_name(program, records, tmp_path):
+    assert "zero:1: the line is longer than 16 MiB" in program.error("replay", "/dev/zero")
+    (path := tmp_path / "games.jsonl").write_text(records.decode(), encoding="utf-16")
+    assert "games.jsonl:1: the text is in UTF-16" in program.error("replay", path)

@@ -91,6 +91,7 @@ def test_what_is_foreign_oversized_or_illegal_is_refused_and_the_game_goes_on(st
     assert client.refusal("undo") == "you have made no move"
     assert "must be from 0 to 0" in client.refusal("film", step=1)
     assert "must be from -1 to 1" in client.refusal("film", viewer=2)
+    assert "0.5 is not a whole number" in client.refusal("move", move="4", step=0.5)
     assert "no call 'quit'" in client.refusal("quit")
 
     assert moves(client.settled()) == []
@@ -171,6 +172,15 @@ def test_a_runs_folder_gets_games_by_its_model(start, model_path, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["model.safetensors"]
 
 
+def test_in_a_game_without_turns_a_runs_model_meets_the_first_script(start, tmp_path):
+    example = torch.zeros(2, 2, 3, dtype=torch.uint8), torch.zeros(2, 1)
+    model = tmp_path / "model.safetensors"
+    elf.compile(Counter().eval(), example, game="roshambo").save(model)
+    players = [str(model), elf.Game("roshambo").scripts[0]]
+    games = start("view", tmp_path, "--games", 2).games()["games"]
+    assert [game["players"] for game in games] == [players, players[::-1]]
+
+
 RECORD = {"version": 1, "game": "connect4", "number": 0, "seed": 0, "returns": [1, -1]}
 WIN = json.dumps(RECORD | {"moves": list("1212121")})
 
@@ -219,7 +229,7 @@ def test_what_cannot_be_served_gets_one_line(program, start, tmp_path):
     assert "does not exist" in program.error("view", tmp_path / "absent")
     assert "py:1: this is no game record" in program.error("view", __file__)
     (tmp_path / "long.jsonl").write_bytes(b"x" * (17 << 20))
-    assert "over 16 MiB" in program.error("view", tmp_path)
+    assert "longer than 16 MiB" in program.error("view", tmp_path)
     assert "no model file" in program.error("play", "go", "nobody")
     assert "--seat must be from 0 to 2" in program.error("play", "go", "random", "--seat", 3)
     port = start("play", "go", "random").host.split(":")[1]
