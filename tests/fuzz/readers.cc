@@ -12,6 +12,7 @@
 #include "elf_core/action_space.h"
 #include "elf_core/error.h"
 #include "elf_core/notation.h"
+#include "elf_core/text.h"
 #include "games/go/sgf.h"
 #include "models/self_check.h"
 #include "selfplay/record_reader.h"
@@ -62,8 +63,19 @@ void read_sgf_records(std::string_view bytes) {
 void read_gtp(std::string_view bytes) {
   // Its files stay in the working folder, which scripts/fuzz makes for it.
   if (bytes.find('/') != std::string_view::npos) return;
-  dup2(file_of(bytes), STDIN_FILENO);
-  cli::gtp::Engine(nullptr, {.thinker = {.run = {.threads = 1}}, .simulations = 2}).serve();
+  // A command costs far more on the usual board, which an input can still ask for.
+  std::string script = fmt::format("boardsize 5\n{}", bytes);
+  // final_score and final_status_list play 400 games each, so most inputs get them as unknown ones.
+  if (std::hash<std::string_view>{}(bytes) % 16 != 0) {
+    const std::string lower = lower_case(script);
+    for (auto at = lower.find("final_s"); at != std::string::npos;
+         at = lower.find("final_s", at + 1)) {
+      script[at] = 'x';
+    }
+  }
+  dup2(file_of(script), STDIN_FILENO);
+  const RunOptions run{.threads = 1, .batch_size = 1};
+  cli::gtp::Engine(nullptr, {.thinker = {.run = run}, .simulations = 2}).serve();
 }
 
 void read_options(std::string_view bytes) {
