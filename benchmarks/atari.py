@@ -8,6 +8,7 @@ from typing import Any
 
 import ale_py
 import numpy as np
+from timing import print_header, print_row
 
 import elf
 
@@ -39,20 +40,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--envs", type=int, nargs="+", default=[8, 64])
     threads = len(os.sched_getaffinity(0))
-    print("| Games | ale-py | make_vec | Context |\n|---|---|---|---|")
+    print_header("Games", "ale-py", "make_vec", "Context")
     for count in parser.parse_args().envs:
         theirs = ale_py.AtariVectorEnv("pong", count, num_threads=threads)
         ours = elf.make_vec("atari:pong", count)
         theirs.reset(seed=0)
         ours.reset(seed=0)
-        channels = {"actor": elf.Channel(count // threads, replies="action")}
+        channels = {"actor": elf.Channel(max(count // threads, 1), replies="action")}
         with elf.Context("atari:pong", count, channels) as context:
             rounds = [
                 (vector_rate(theirs), vector_rate(ours), context_rate(context)) for _ in range(5)
             ]
         peer, *rates = map(median, zip(*rounds, strict=True))
-        cells = " | ".join(f"{rate:,.0f} ({rate / peer:.0%})" for rate in rates)
-        print(f"| {count} | {peer:,.0f} | {cells} |")
+        cells = [f"{rate:,.0f} ({rate / peer:.0%})" for rate in rates]
+        print_row([count, f"{peer:,.0f}", *cells])
 
 
 if __name__ == "__main__":

@@ -3,15 +3,14 @@
 import dataclasses
 import itertools
 import subprocess
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Self
 
 import tyro
+from program import ELF
 
-ELF = str(Path(sys.executable).with_name("elf"))
 GNU_GO = ("/usr/games/gnugo", "--mode", "gtp", "--chinese-rules", "--positional-superko")
 
 
@@ -78,11 +77,9 @@ def main(options: Options) -> None:
             copy = Path(scratch, f"{number}.sgf")
             counts.update(compare(ours, theirs, path, copy))
             if options.dead_stones and "".join(copy.read_text().split()).count("[]", -10) == 2:
-                request = "final_status_list dead"
+                own, peers = (engine.points("final_status_list dead") for engine in (ours, theirs))
                 counts["finished games"] += 1
-                counts["with the same dead stones"] += ours.points(request) == theirs.points(
-                    request
-                )
+                counts["with the same dead stones"] += own == peers
     for name, count in counts.items():
         print(f"{name}: {count:,}")
 

@@ -4,7 +4,6 @@ import dataclasses
 import math
 import os
 import re
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import torch
 import tyro
-from go_rules import ELF, Engine
+from go_rules import Engine
+from program import ELF, output
 from timing import print_header, print_row
 
 import elf
@@ -74,8 +74,7 @@ def katago_rate(program: Path, folder: Path, size: int) -> float:
     settings.write_text("rules = tromp-taylor\nnumSearchThreads = 1\nnumEigenThreadsPerModel = 1\n")
     command = [program, "benchmark", "-model", model, "-config", settings, "-boardsize", size]
     command += ["-visits", 40_000 // size**2, "-numpositions", 3, "-threads", "1,8"]
-    output = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
-    return max(map(float, re.findall(r"nnEvals/s = ([0-9.]+)", output.stdout)))
+    return max(map(float, re.findall(r"nnEvals/s = ([0-9.]+)", output(*command))))
 
 
 def search_rate(model: Path, simulations: int) -> float:

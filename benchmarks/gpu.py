@@ -2,9 +2,6 @@
 
 import dataclasses
 import functools
-import json
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +10,7 @@ from typing import cast
 
 import torch
 import tyro
+from program import result_of
 from timing import median_seconds, print_header, print_row
 from torch import Tensor, nn
 from tower import DenseBlock, as_dense, make_tower
@@ -122,9 +120,8 @@ def time_self_play(options: Options, pool: ThreadPoolExecutor, folder: Path) -> 
     (seconds,) = median_seconds([on_all_streams(pool, call)], options.rounds)
     alone = CALLS * batch / seconds
 
-    command = [Path(sys.executable).with_name("elf"), "selfplay", game, "--model", path, "--json"]
-    command += ["--games", options.games, "--simulations", 32, "--device", "cuda"]
-    result = json.loads(subprocess.check_output([str(word) for word in command]))
+    settings = f"--games={options.games}", "--simulations=32", "--device=cuda"
+    result = result_of("selfplay", game, "--model", path, *settings)
     rate = result["evaluations"] / result["seconds"]
     print_header("The model alone", "Self-play")
     print_row([f"{alone:,.0f}", f"{rate:,.0f} ({rate / alone:.0%})"])

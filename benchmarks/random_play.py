@@ -1,15 +1,13 @@
 """Moves/s of random games on one thread, beside OpenSpiel's. Both loops are in C++."""
 
-import json
 import random
-import subprocess
 import time
 from statistics import fmean, median
 from typing import Any
 
 import pyspiel
-from go_rules import ELF
 from overview.names import OPEN_SPIEL
+from program import result_of
 from timing import print_header, print_row
 
 GAMES = "go:size=9", "go:size=13", "go:size=19", "othello", "connect4"
@@ -17,8 +15,8 @@ ROUNDS = 5
 
 
 def our_rate(game: str) -> float:
-    command = [ELF, "bench", game, "--threads=1", "--seconds=0.3", "--games=64", "--json"]
-    return float(json.loads(subprocess.check_output(command))["playout_moves_per_second"])
+    result = result_of("bench", game, "--threads=1", "--seconds=0.3", "--games=64")
+    return float(result["playout_moves_per_second"])
 
 
 def length_of_a_game(game: Any) -> int:
@@ -39,6 +37,7 @@ def peers_rate(game: Any, mean_length: float) -> float:
 
 
 def main() -> None:
+    random.seed(0)
     print_header("Game", "elf-rl", "OpenSpiel", "Ratio")
     for name in GAMES:
         game = pyspiel.load_game(OPEN_SPIEL[name])

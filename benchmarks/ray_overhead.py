@@ -1,14 +1,11 @@
 """The games of `elf train --ray local`, beside the plain run. Run it under scripts/offline."""
 
 import dataclasses
-import json
-import subprocess
-import sys
 import tempfile
-from pathlib import Path
 from typing import Any
 
 import tyro
+from program import result_of
 from timing import print_header, print_row
 
 
@@ -24,9 +21,8 @@ class Options:
 
 def train(options: Options, seed: int, *more: str) -> Any:
     with tempfile.TemporaryDirectory() as out:
-        command = [str(Path(sys.executable).with_name("elf")), "train", options.game, *more]
-        command += [f"--algo={options.algo}", f"--minutes={options.minutes}", f"--seed={seed}"]
-        return json.loads(subprocess.check_output([*command, f"--out={out}", "--quiet", "--json"]))
+        settings = f"--algo={options.algo}", f"--minutes={options.minutes}", f"--seed={seed}"
+        return result_of("train", options.game, *settings, f"--out={out}", *more)
 
 
 def main(options: Options) -> None:

@@ -4,9 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
-import json
 import multiprocessing
-import subprocess
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from threading import Lock
@@ -14,7 +12,7 @@ from typing import Any
 
 import torch
 import tyro
-from go_rules import ELF
+from program import result_of
 from timing import median_seconds, print_header, print_row
 
 import elf
@@ -99,11 +97,9 @@ def main(options: Options) -> None:
     print_header("Player", "Opponent", "Simulations", "Score", "Elo (95% interval)")
     for second, first in itertools.combinations(reversed(paths), 2):
         other = round(options.simulations * seconds[first] / seconds[second])
-        command = [ELF, "match", options.game, paths[first], paths[second], "--json"]
-        command += [f"--simulations={options.simulations}", f"--opponent-simulations={other}"]
-        result = json.loads(
-            subprocess.check_output([*map(str, command), f"--games={options.games}"])
-        )
+        words = ["match", options.game, paths[first], paths[second], f"--games={options.games}"]
+        words += [f"--simulations={options.simulations}", f"--opponent-simulations={other}"]
+        result = result_of(*words)
         elo = "{elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f})".format(**result)
         print_row(
             [first, second, f"{options.simulations} to {other}", f"{result['score']:.1%}", elo]

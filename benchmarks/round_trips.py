@@ -4,6 +4,7 @@ import argparse
 import time
 
 import numpy as np
+from timing import print_header, print_row
 
 import elf
 
@@ -21,10 +22,10 @@ def rate(games: int, batch_size: int, threads: int) -> float:
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    print("| Games | Batch | One worker | Two workers |\n|---|---|---|---|")
+    print_header("Games", "Batch", "One worker", "Two workers")
     for games, batch_size in ((16, 16), (1024, 128), (1024, 1024), (4096, 1024), (100_000, 4096)):
-        one, two = (rate(games, batch_size, threads) / 1e6 for threads in (1, 2))
-        print(f"| {games:,} | {batch_size:,} | {one:.3g} million | {two:.3g} million |")
+        cells = [f"{rate(games, batch_size, threads) / 1e6:.3g} million" for threads in (1, 2)]
+        print_row([f"{games:,}", f"{batch_size:,}", *cells])
 
     start = time.monotonic()
     with elf.Context("cartpole", 100_000, {"all": elf.Channel(100_000, replies="action")}) as many:

@@ -1,14 +1,12 @@
 """Evaluations/s of self-play, beside the rate of the same model alone."""
 
 import dataclasses
-import json
-import subprocess
-import sys
-import time
 from pathlib import Path
 from statistics import median
 
 import tyro
+from program import result_of
+from timing import median_seconds
 
 import elf
 
@@ -27,19 +25,13 @@ class Options:
 
 def rate_alone(model: elf.Model, game: str, batch: int) -> float:
     inputs = elf.Game(game).observe([""] * batch).values()
-    start, calls = time.perf_counter(), 0
-    while (seconds := time.perf_counter() - start) < 3:
-        model(*inputs)
-        calls += 1
-    return calls * batch / seconds
+    return batch / median_seconds([lambda: model(*inputs)], rounds=1, spell=3)[0]
 
 
 def rate_in_self_play(options: Options, game: str, threads: int) -> float:
-    command = [Path(sys.executable).with_name("elf"), "selfplay", game, "--model", options.model]
-    command += ["--games", options.games * threads, "--simulations", options.simulations]
-    command += ["--batch-size", options.batch, "--threads", threads, "--json"]
-    run = subprocess.run([str(word) for word in command], capture_output=True, check=True)
-    result = json.loads(run.stdout)
+    words = ["selfplay", game, "--model", options.model, "--games", options.games * threads]
+    words += ["--simulations", options.simulations, "--batch-size", options.batch]
+    result = result_of(*words, "--threads", threads)
     return float(result["evaluations"] / result["seconds"])
 
 

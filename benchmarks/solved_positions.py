@@ -2,12 +2,11 @@
 
 import dataclasses
 import json
-import subprocess
-import sys
 from pathlib import Path
 from statistics import fmean
 
 import tyro
+from program import ELF, output
 
 SETS = ("middle-medium", "begin-medium", "begin-hard")
 
@@ -24,15 +23,13 @@ class Options:
 
 def mistakes(path: Path, model: str, simulations: int = 600, *more_arguments: str) -> float:
     """In per cent."""
-    program = str(Path(sys.executable).with_name("elf"))
-    command = [program, "analyze", "connect4", "--model", model]
-    command += ["--simulations", str(simulations), *more_arguments]
+    command = [ELF, "analyze", "connect4", "--model", model, "--simulations", simulations]
     rows = [
         line.split() for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()
     ]
     positions = "\n".join(moves for moves, _, _ in rows)
-    output = subprocess.run(command, input=positions, stdout=subprocess.PIPE, text=True, check=True)
-    answers = [json.loads(line)["move"] for line in output.stdout.splitlines()]
+    lines = output(*command, *more_arguments, stdin=positions).splitlines()
+    answers = [json.loads(line)["move"] for line in lines]
     return 100 * fmean(move not in good for move, (_, _, good) in zip(answers, rows, strict=True))
 
 

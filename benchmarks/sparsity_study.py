@@ -4,21 +4,19 @@ import dataclasses
 import json
 import os
 import queue
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
 import tyro
+from program import ELF, output
 from solved_positions import SETS, mistakes
 from timing import print_header, print_row
 
 import elf
 from elf.board_networks import is_board
 
-PROGRAM = str(Path(sys.executable).with_name("elf"))
 BASELINE = "narrow dense"
 
 
@@ -68,11 +66,10 @@ class Study:
     def command(self, name: str, *words: object) -> Any:
         """Runs the program on cores that nothing else of the study uses."""
         plugins = [f"--plugin={plugin}" for plugin in self.options.plugin]
-        command = [PROGRAM, name, self.options.game, *map(str, words), *plugins, "--json"]
+        command = [ELF, name, self.options.game, *words, *plugins, "--json"]
         cpus = self._free.get()
         try:
-            pinned = ["taskset", "--cpu-list", ",".join(map(str, cpus)), *command]
-            return json.loads(subprocess.check_output(pinned))
+            return json.loads(output("taskset", "--cpu-list", ",".join(map(str, cpus)), *command))
         finally:
             self._free.put(cpus)
 
@@ -93,10 +90,7 @@ class Study:
     def strength(self, model: str, baseline: str) -> float:
         options = self.options
         if not self.game.searchable:
-            opponent = "random" if self.game.players > 1 else None
-            return float(
-                elf.evaluate(self.game, elf.load(model), options.games, opponent=opponent).mean()
-            )
+            return float(elf.evaluate(self.game, elf.load(model), options.games).mean())
         if model == baseline:
             return 0
         sizes = f"--games={options.games}", f"--simulations={options.simulations}"

@@ -1,4 +1,4 @@
-"""What the benchmarks share."""
+"""Times calls, and prints tables."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence

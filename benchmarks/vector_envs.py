@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from peers import Contest
+from timing import print_header, print_row
 
 
 def rate(envs: Any, count: int, dtype: str) -> float:
@@ -50,11 +51,11 @@ def main() -> None:
     parser.add_argument("--envs", type=int, nargs="+", default=[1, 16, 1024, 65536])
     contenders = {"elf": ours, "gymnasium": gymnasium, "envpool": envpool, "pufferlib": pufferlib}
     contest = Contest(parser, contenders)
-    print(f"| Envs | {' | '.join(contenders)} |\n|{'---|' * (len(contenders) + 1)}")
+    print_header("Envs", *contenders)
     for count in contest.options.envs:
         own, *others = (contest.run(name, count) for name in contenders)
         cells = [f"{other / 1e6:.3g} ({own / other:.1f}×)" if other else "" for other in others]
-        print(f"| {count:,} | {own / 1e6:.3g} | {' | '.join(cells)} |")
+        print_row([f"{count:,}", f"{own / 1e6:.3g}", *cells])
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -12,9 +11,8 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from playwright.sync_api import Browser, Page, expect, sync_playwright
+from program import ELF, result_of
 from timing import print_header, print_row
-
-ELF = Path(sys.executable).with_name("elf")
 
 # Notes the time of each drawing of the board.
 NOTE_DRAWINGS = """
@@ -59,10 +57,6 @@ def served(*words: object) -> Iterator[str]:
             server.terminate()
 
 
-def run(*words: object) -> None:
-    subprocess.run([ELF, *map(str, words)], check=True, capture_output=True)
-
-
 def first_game(page: Page, path: Path) -> float:
     """The seconds from the start of the program until the board is drawn."""
     start = time.perf_counter()
@@ -76,8 +70,8 @@ def first_game(page: Page, path: Path) -> float:
 
 def large_files(page: Page, folder: Path) -> None:
     selfplay = ("selfplay", "--model=uniform", "--simulations=32", "--games=100")
-    run(*selfplay, "connect4", "--out", folder / "connect4.jsonl")
-    run(*selfplay, "go:size=7", "--out", folder / "go.jsonl", "--sgf", folder / "sgf")
+    result_of(*selfplay, "connect4", "--out", folder / "connect4.jsonl")
+    result_of(*selfplay, "go:size=7", "--out", folder / "go.jsonl", "--sgf", folder / "sgf")
     (folder / "go.sgf").write_bytes(b"".join(map(Path.read_bytes, (folder / "sgf").iterdir())))
     print_header("100,000 games", "MB", "Seconds to the first")
     for name in ("connect4.jsonl", "go.jsonl", "go.sgf"):
@@ -90,9 +84,10 @@ def large_files(page: Page, folder: Path) -> None:
 
 
 def playback(page: Page, folder: Path) -> None:
-    run("match", "minirts", "simple", "simple", "--games=1", "--out", folder / "minirts.jsonl")
+    path = folder / "minirts.jsonl"
+    result_of("match", "minirts", "simple", "simple", "--games=1", "--out", path)
     print_header("MiniRTS at speed", "Frames/s", "99% of gaps are under, ms")
-    with served("view", folder / "minirts.jsonl") as address:
+    with served("view", path) as address:
         for speed in ("1", "4"):
             page.goto(address)
             page.select_option("#speed", speed)

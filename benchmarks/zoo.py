@@ -1,5 +1,6 @@
 """Twelve networks, as their users would write them, for checking and timing the compiler."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple, cast
 
@@ -19,7 +20,7 @@ def images(rows: int, *shape: int) -> Tensor:
 
 
 def perceptron(*sizes: int, activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:
-    pairs = [(nn.Linear(a, b), activation()) for a, b in zip(sizes, sizes[1:], strict=False)]  # noqa: RUF007
+    pairs = [(nn.Linear(a, b), activation()) for a, b in itertools.pairwise(sizes)]
     return nn.Sequential(*[layer for pair in pairs for layer in pair][:-1])
 
 
