@@ -66,7 +66,6 @@ py::class_<Run> bind_run(py::module_& module, const char* name) {
     games.run().wait();
   };
   return py::class_<Run>(module, name)
-      .def("counts", [](Run& games) { return games.run().counts(); })
       .def("wait", wait, ReleaseGil())
       .def("stop", stop, ReleaseGil());
 }
@@ -167,15 +166,12 @@ void bind_self_play(py::module_& module) {
       .def_property_readonly("files", &SgfStream::files)
       .def_property_readonly("files_read", &SgfStream::files_read);
 
-  py::class_<SearchCounts>(module, "SearchCounts")
-      .def_readonly("simulations", &SearchCounts::simulations)
-      .def_readonly("evaluations", &SearchCounts::evaluations)
-      .def_readonly("cache_hits", &SearchCounts::cache_hits);
-
   bind_run<SelfPlay>(module, "SelfPlay")
       .def(py::init<const GameType&, const std::shared_ptr<Model>&, std::shared_ptr<Outbox>,
                     const SearchOptions&, const SelfPlayOptions&, const RunOptions&>())
-      .def("set_model", &SelfPlay::set_model);
+      .def("set_model", &SelfPlay::set_model)
+      .def_property_readonly("evaluations",
+                             [](SelfPlay& games) { return games.run().counts().evaluations; });
 
   bind_run<ModelMatch>(module, "Match")
       .def(py::init<const GameType&, const std::shared_ptr<Model>&, const std::shared_ptr<Model>&,

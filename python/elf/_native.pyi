@@ -315,13 +315,7 @@ class SgfStream:
     def skip(self, files: int, /) -> None: ...
     def feed(self, replay: ReplayBuffer, /) -> bytes: ...
 
-class SearchCounts:
-    simulations: int
-    evaluations: int
-    cache_hits: int
-
 class _Run:
-    def counts(self) -> SearchCounts: ...
     def wait(self, seconds: float, /) -> bool: ...
     def stop(self) -> None: ...
 
@@ -340,6 +334,7 @@ class Match(_Run):
     ) -> None: ...
 
 class SelfPlay(_Run):
+    evaluations: int
     def __init__(
         self,
         game: Game,

@@ -68,7 +68,7 @@ class SelfPlay:
         self._run.wait(0)  # Raises any error from the games.
         if not seeds:
             return []
-        earlier, self._evaluations = self._evaluations, self._run.counts().evaluations
+        earlier, self._evaluations = self._evaluations, self._run.evaluations
         threshold = max(self._resignation.threshold, -1) if self._resignation else None
         evaluations = self._evaluations - earlier
         return [Finished(positions, seeds, first_player_return, evaluations, threshold)]
