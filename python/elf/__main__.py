@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import importlib
 import io
+import itertools
 import json
 import re
 import sys
@@ -19,21 +20,29 @@ from elf import Error, Game, _native, load_plugin
 T = TypeVar("T")
 
 
-def config_file_words(path: Path) -> list[str]:
+def config_file_words(path: Path, *, with_game: bool) -> list[str]:
     """The command-line words that a TOML file of options stands for."""
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise Error(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise Error(
+            f'{path}: {error}; it must be TOML in UTF-8, with lines like algo = "ppo", '
+            "minutes = 0.5 and quiet = true"
+        ) from None
     words = []
     for key, value in settings.items():
         name = key.lower().replace("_", "-")
+        items = list(map(str, value if isinstance(value, list) else [value]))
+        if isinstance(value, dict):
+            raise Error(f"{path}: options stand at the top level, and not under [{key}]")
         if isinstance(value, bool):
-            words += [f"--{name}"] if value else []
+            words.append(f"--{name}" if value else f"--no-{name}")
+        elif name == "game":
+            words += items if with_game else []
+        elif name == "plugin":
+            words += [f"--plugin={item}" for item in items]
         else:
-            words += [
-                f"--{name}={item}" for item in (value if isinstance(value, list) else [value])
-            ]
+            words.append(f"--{name}={','.join(items)}")
     return words
 
 
@@ -46,21 +55,26 @@ def parse(config_type: type[T], words: list[str]) -> T:
     except SystemExit as stop:
         if not stop.code:
             raise
-        # tyro draws a titled box around its message.
-        plain = re.sub(r"╭.*|\x1b\[[0-9;]*m|[\u2500-\u257f]", " ", complaint.getvalue())
+        # tyro draws a titled box around its message, or rules between its parts.
+        decoration = r"╭.*|\x1b\[[0-9;]*m|[\u2500-\u257f]|-{4,}"
+        plain = re.sub(decoration, " ", complaint.getvalue())
         raise Error(plain) from None
 
 
-def default_algorithm(words: list[str]) -> str:
-    # GAME is the first word that is neither an option nor the value of one.
-    switches = "quiet", "recurrent", "edge-bias", "pooling", "help"
-    flags = [f"--{prefix}{name}" for name in switches for prefix in ("", "no-")]
-    for before, word in zip(["", *words], words, strict=False):
-        is_value = before.startswith("--") and "=" not in before and before not in flags
+def take_game(words: list[str]) -> tuple[list[str], list[str]]:
+    """Any first word that is neither an option nor the value of one, and the other words."""
+    switch = "--(no[-_])?(quiet|recurrent|edge[-_]bias|pooling|help)"
+    for index, (before, word) in enumerate(itertools.pairwise(["", *words])):
+        is_value = re.fullmatch("--[^=]+", before) and not re.fullmatch(switch, before)
         if not word.startswith("-") and not is_value:
-            on_ray = any(each.partition("=")[0] == "--ray" for each in words)
-            return "alphazero" if Game(word).searchable else "impala" if on_ray else "ppo"
-    return "alphazero"
+            return [word], words[:index] + words[index + 1 :]
+    return [], words
+
+
+def default_algorithm(game: list[str], words: list[str]) -> str:
+    if not game or Game(game[0]).searchable:
+        return "alphazero"
+    return "impala" if any(word.partition("=")[0] == "--ray" for word in words) else "ppo"
 
 
 def train(words: list[str]) -> int:
@@ -84,9 +98,12 @@ def train(words: list[str]) -> int:
     parser.add_argument(
         "--plugin", action="append", default=[], help="A shared library or a Python file of games."
     )
-    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
-    if path := parser.parse_known_args(words)[0].config:
-        words = config_file_words(path) + words
+    parser.add_argument(
+        "--json", action=argparse.BooleanOptionalAction, help="Print the result as JSON."
+    )
+    options, rest = parser.parse_known_args(words)
+    if options.config:
+        words = config_file_words(options.config, with_game=not take_game(rest)[0]) + words
     options, words = parser.parse_known_args(words)
     if {"-h", "--help"} & set(words):
         parser.print_help()
@@ -99,8 +116,9 @@ def train(words: list[str]) -> int:
 
     for plugin in options.plugin:
         load_plugin(plugin)
-    trainer = importlib.import_module(f"elf.{options.algo or default_algorithm(words)}")
-    config = parse(trainer.Config, words)
+    game, words = take_game(words)
+    trainer = importlib.import_module(f"elf.{options.algo or default_algorithm(game, words)}")
+    config = parse(trainer.Config, game + words)  # An unknown option would swallow a later GAME.
     status = 0
     try:
         # Games and Ray may print, and stdout is for the result.
@@ -132,6 +150,12 @@ def main() -> int:
         if _native.USERS_CODE in getattr(error, "__notes__", ()):
             raise
         print("elf:", *str(error).split(), file=sys.stderr)
+        return 1
+    except (MemoryError, RuntimeError) as error:
+        # Torch has no type of its own for this on a CPU.
+        if isinstance(error, RuntimeError) and "can't allocate memory" not in str(error):
+            raise
+        print("elf: out of memory; use a smaller network, batch or window", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -107,7 +107,7 @@ def _option(setting: str) -> tuple[str, Any]:
         return key.strip(), ast.literal_eval(
             text.title() if text.lower() in ("true", "false") else text
         )
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         return key.strip(), text
 
 

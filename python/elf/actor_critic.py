@@ -192,7 +192,7 @@ class Learner(training.Learner):
         sums, _ = advantages(frames, np.zeros_like(frames["reward"]), self.config.gamma, 1)
         self.require_finite("the games' reward", mean_square := float(np.square(sums).mean()))
         self._mean_square_return += (mean_square - self._mean_square_return) / (self.batches + 1)
-        frames["reward"] /= max(self._mean_square_return**0.5, 1)
+        frames["reward"] /= max(self._mean_square_return, 1) ** 0.5
         return frames
 
     def descend(self, frames: Frames, clip: float = math.inf) -> dict[str, float]:

@@ -5,15 +5,15 @@ from typing import Any, ClassVar
 
 from torch import nn
 
-from elf import training
+from elf import training_config
 from elf._native import Game
 from elf.map_network import FactsNetwork, MapNetwork, acts_on_cells, is_map
 from elf.networks import Memory, PolicyNetwork
-from elf.training import BY_GAME
+from elf.training_config import BY_GAME
 
 
 @dataclasses.dataclass(frozen=True)
-class Config(training.Config):
+class Config(training_config.Config):
     POSITIVE: ClassVar[tuple[str, ...]] = (
         "num_games",
         "horizon",
@@ -25,8 +25,15 @@ class Config(training.Config):
         "pool_size",
         "pool_interval",
     )
-    SHARES = (*training.Config.SHARES, "gamma", "trace_decay", "opening_decay")
-    NETWORK = (*training.Config.NETWORK, "hidden", "convolutions", "layers", "recurrent", "memory")
+    SHARES = (*training_config.Config.SHARES, "gamma", "trace_decay", "opening_decay")
+    NETWORK = (
+        *training_config.Config.NETWORK,
+        "hidden",
+        "convolutions",
+        "layers",
+        "recurrent",
+        "memory",
+    )
 
     until_return: float | None = None
     """Stop once the greedy policy's mean over 100 fresh episodes is clearly this or more."""

@@ -11,7 +11,7 @@ from torch import nn
 from elf import actor_critic, actor_critic_config, training
 from elf._native import Game
 from elf.rollouts import Array, Frames, advantages
-from elf.training import BY_GAME
+from elf.training_config import BY_GAME
 
 
 @dataclasses.dataclass(frozen=True)

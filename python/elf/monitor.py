@@ -13,7 +13,10 @@ from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog  # type: ignore[import-untyped]
+from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
+
+from elf._native import Error
 
 
 class Every:
@@ -28,6 +31,32 @@ class Every:
         if due:
             self._last = time.monotonic()
         return due
+
+
+class Log:
+    """A new TensorBoard file in `folder`, for a run that goes on from `step`.
+
+    TensorBoard's own writer has a thread, which on a full disk dies with a traceback.
+    """
+
+    def __init__(self, folder: Path, step: int) -> None:
+        folder.mkdir(exist_ok=True)
+        self._path = folder / f"events.out.tfevents.{time.time_ns()}"
+        self._write(Event(file_version="brain.Event:2"))
+        if step:  # Later steps are about to be taken again, and this hides their old logs.
+            self._write(Event(step=step + 1, session_log={"status": SessionLog.START}))
+
+    def add(self, step: int, figures: Mapping[str, float]) -> None:
+        values = [{"tag": name, "simple_value": value} for name, value in figures.items()]
+        self._write(Event(step=step, summary={"value": values}))
+
+    def _write(self, event: Event) -> None:
+        event.wall_time = time.time()
+        try:
+            with self._path.open("ab") as file:
+                RecordWriter(file).write(event.SerializeToString())
+        except OSError as error:
+            raise Error(f"cannot write {self._path}: {error.strerror}") from None
 
 
 class Monitor:
@@ -50,9 +79,7 @@ class Monitor:
             redirect_stdout=False,
         )
         self._task = self._progress.add_task("", total=1)
-        # Steps after the checkpoint are about to be taken again, so their old logs are hidden.
-        purge_step = step + 1 if step else None
-        self._writer = SummaryWriter(str(log_path), purge_step=purge_step) if log_path else None
+        self._log = Log(log_path, step) if log_path else None
         self._values: defaultdict[str, list[float]] = defaultdict(list)
         self._line_due = Every(10, at_first=True)
         self._exits = contextlib.ExitStack()
@@ -60,8 +87,6 @@ class Monitor:
         self._start = time.monotonic()
 
     def __enter__(self) -> Self:
-        if self._writer:
-            self._exits.callback(self._writer.close)
         if self._console.is_terminal and not self._console.quiet:
             self._exits.enter_context(self._progress)
         if threading.current_thread() is threading.main_thread():
@@ -98,9 +123,8 @@ class Monitor:
     def report(self, step: int, status: str) -> None:
         means = {name: fmean(values) for name, values in self._values.items()}
         self._values.clear()
-        if self._writer:
-            for name, mean in means.items():
-                self._writer.add_scalar(name, mean, step)
+        if self._log:
+            self._log.add(step, means)
         losses = [f"{name[5:]} {mean:.3f}" for name, mean in means.items() if name[:5] == "loss/"]
         line = f"{self.seconds:.0f}/{self._budget:.0f} s: {status}"
         if losses:

@@ -26,8 +26,7 @@ class PolicyNetwork(nn.Module):
     By default each has a perceptron of its own, with two layers of 64, so that neither loss has to
     be balanced against the other. Where the game shows images, the two share convolutions and one
     layer of 256. A `bounded` value runs from -1 to 1, as search needs, and comes with the game's
-    targets. With a `density`, the
-    layers between hidden ones are block-sparse.
+    targets. With a `density`, the layers between hidden ones are block-sparse.
     """
 
     def __init__(

@@ -11,7 +11,7 @@ from elf import actor_critic, actor_critic_config, training
 from elf._native import Game
 from elf.map_network import acts_on_cells, is_map
 from elf.rollouts import Frames, advantages
-from elf.training import BY_GAME
+from elf.training_config import BY_GAME
 
 
 @dataclasses.dataclass(frozen=True)

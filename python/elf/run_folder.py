@@ -121,25 +121,34 @@ class RunFolder:
                     checkpoint.tensors.setdefault(group, {})[name] = _finite(
                         key, file.get_tensor(key)
                     )
-        except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
+        except Error:
+            raise
+        # Torch refuses an impossible shape with either of the last two.
+        except (
+            safetensors.SafetensorError,
+            KeyError,
+            ValueError,
+            TypeError,
+            RuntimeError,
+        ) as error:
             advice = f"; move it away to resume from {paths[1].name}" if paths[1:] else ""
-            raise Error(f"{path} is damaged or cut off: {error}{advice}") from None
+            raise Error(f"{path} is damaged or cut off: {error!s:.200}{advice}") from None
         return checkpoint
 
     def _check(self, path: Path, metadata: Mapping[str, str]) -> None:
         if metadata.get("format") != FORMAT:
             raise Error(f"{path} is not a checkpoint of elf; choose another --out")
         if metadata["version"] != str(VERSION):
-            raise Error(f"{path} has format version {metadata['version']}; elf reads {VERSION}")
+            raise Error(f"{path} has format version {metadata['version']:.20}; elf reads {VERSION}")
         for key, wanted in self._identity.items():
             if metadata[key] != wanted:
-                raise Error(f"{path.parent} holds a run of {metadata[key]}, not of {wanted}")
+                raise Error(f"{path.parent} holds a run of {metadata[key]:.200}, not of {wanted}")
 
 
 def _finite(name: str, tensor: Tensor) -> Tensor:
     """A copy."""
     if tensor.dtype not in DTYPES or not tensor.isfinite().all():
-        raise ValueError(f"'{name}' holds numbers that no run saves")
+        raise ValueError(f"'{name:.100}' holds numbers that no run saves")
     return tensor.clone()
 
 

@@ -1,4 +1,4 @@
-"""What the trainers share: their common settings, their saved state and the loop of a run."""
+"""What the trainers share: their saved state and the loop of a run."""
 
 import abc
 import contextlib
@@ -9,10 +9,9 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
-import tyro
 from torch import Tensor, nn
 
 from elf import _native, pruner, run_folder, supply
@@ -22,114 +21,12 @@ from elf.model import Model, compile
 from elf.monitor import Every, Monitor
 from elf.nn import BlockSparseLayer
 from elf.team import Team
+from elf.training_config import BY_GAME as BY_GAME
+from elf.training_config import Config as Config
 
 T = TypeVar("T")
 
-SAVING_SHARE = 0.02
-
-
-class _ByGame(int):
-    def __repr__(self) -> str:
-        return "by game"
-
-
-BY_GAME = _ByGame()  # The default of a setting whose value comes from `Config.defaults`.
-
-
-@dataclasses.dataclass(frozen=True)
-class Config:
-    # No number may be negative. These may not be 0 either, and those may not exceed 1.
-    POSITIVE: ClassVar[tuple[str, ...]] = ()
-    SHARES: ClassVar[tuple[str, ...]] = ("density", "prune_to")
-    # These shape the default network, and those belong to one call, not to the run.
-    NETWORK: ClassVar[tuple[str, ...]] = ("density", "prune_to")
-    OF_THE_CALL = (
-        "game",
-        "minutes",
-        "out",
-        "threads",
-        "device",
-        "precision",
-        "quiet",
-        "ray",
-        "until_steps",
-        "until_return",
-    )
-    ON_RAY: ClassVar[bool] = False
-
-    game: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="GAME")]
-    """NAME or NAME:key=value,...; see `elf games`."""
-    minutes: float = 10
-    """How long this call trains."""
-    out: Path | None = None
-    """The folder of the run. The default is runs/GAME."""
-    seed: int = 0
-    """The source of the first weights, the games' chance and the batches."""
-    threads: int = 0
-    """Shared between games and learning. 0 means every CPU that the process may use."""
-    device: str = "cpu"
-    """cpu, cuda, or several such as cuda:0,cuda:1. The first one learns, and all of them play."""
-    precision: Literal["mixed", "float32"] = "mixed"
-    """On a GPU, mixed is bfloat16 for learning, with float32 weights, and float16 for playing."""
-    quiet: bool = False
-    """Show no progress."""
-    save_seconds: float = 30
-    """The time between saves. A large checkpoint skips some, to take at most 2% of the time."""
-    cooldown: float = 0.6
-    """The learning rates fall to zero over this last share of the call."""
-    density: float = 1.0
-    """The share of weight blocks that the default network has between its hidden layers."""
-    prune_to: float | None = None
-    """Prune the block-sparse layers to this density, gradually, in the first half of the call."""
-    keep_checkpoints: int = 2
-    """How many of the newest checkpoints stay."""
-    ray: Annotated[str | None, tyro.conf.arg(metavar="ADDRESS")] = None
-    """For AlphaZero and IMPALA: play on this Ray cluster. `local` starts one on this machine."""
-    max_staleness: int = 64
-    """What Ray's workers played with weights from more than so many updates ago is dropped."""
-
-    @property
-    def hidden_density(self) -> float | None:
-        """None where plain dense layers will do."""
-        return None if self.density == 1 and self.prune_to is None else self.density
-
-    @property
-    def learns_on_gpu(self) -> bool:
-        return self.device.strip().lower().startswith("cuda")
-
-    def of_the_run(self) -> dict[str, Any]:
-        """The settings that a checkpoint records."""
-        return {
-            name: str(value) if isinstance(value, Path) else value
-            for name, value in vars(self).items()
-            if name not in self.OF_THE_CALL
-        }
-
-    def changes_since(self, earlier: Mapping[str, Any]) -> dict[str, str]:
-        return {
-            name: f"{name} was {earlier[name]} and is now {value}"
-            for name, value in self.of_the_run().items()
-            if earlier.get(name, value) != value
-        }
-
-    def defaults(self, game: Game) -> dict[str, Any]:
-        return {}
-
-    def __post_init__(self) -> None:
-        if unset := [name for name, value in vars(self).items() if isinstance(value, _ByGame)]:
-            defaults = self.defaults(Game(self.game))
-            vars(self).update({name: defaults[name] for name in unset})
-        for name, value in vars(self).items():
-            if not isinstance(value, int | float):
-                continue
-            if name in (*self.POSITIVE, "keep_checkpoints", "max_staleness") and not value > 0:
-                raise Error(f"{name} must be positive, not {value}")
-            least = -(2**31) if name == "until_return" else 0
-            most = 1 if name in self.SHARES else 2**63 if name in ("seed", "until_steps") else 2**30
-            if not least <= value <= most:
-                raise Error(f"{name} cannot be {value}")
-        if self.ray is not None and not self.ON_RAY:
-            raise Error("only alphazero and impala can play on Ray; choose one with --algo")
+SAVING_SHARE = 0.02  # The most of the time that checkpoints may take.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -254,10 +151,8 @@ class Learner(abc.ABC):
         return run_folder.Checkpoint(tensors, {"steps": self.steps}, self.config.of_the_run())
 
     def restore(self, checkpoint: run_folder.Checkpoint) -> None:
-        stored, shrinking = (
-            checkpoint.tensors["network"],
-            self._pruner.layers if self._pruner else [],
-        )
+        stored = checkpoint.tensors["network"]
+        shrinking = self._pruner.layers if self._pruner else []
         if misfit := run_folder.find_misfit(self.network, stored, shrinking):
             changes = self.config.changes_since(checkpoint.settings)
             causes = [changes[name] for name in self.config.NETWORK if name in changes] or [misfit]
@@ -281,7 +176,7 @@ class Learner(abc.ABC):
 def run(learner: Learner) -> Result:
     """Resumes the run in the configured folder, or starts it, and keeps its files current."""
     config, team = learner.config, learner.team
-    out = Path(config.out or Path("runs", re.sub(r"\W", "-", learner.game.name)))
+    out = Path(config.out or Path("runs", re.sub(r"\W", "-", learner.game.name))).expanduser()
     threads = config.threads or max(_native.resolve_threads(0) // team.on_this_machine, 1)
     threads = _native.resolve_threads(threads)
     _native.keep_freed_memory()

@@ -46,7 +46,7 @@ def test_a_run_learns_ownership_and_rates_itself(gate, tmp_path, monkeypatch):
     learner.advance = advance
     elf.training.run(learner)
     assert scalars(tmp_path, "loss/ownership")[-1] < 0.6  # Knowing nothing costs log 2.
-    assert scalars(tmp_path, "elo")[-1] != math.inf
+    assert math.isfinite(scalars(tmp_path, "elo")[-1])
     # Nobody this young wins every game.
     assert (learner.ladder.champion is first) == (gate == 1)
     assert (learner.playing_weights()["actor"] is first) == (gate == 1)

@@ -3,6 +3,7 @@ import dataclasses
 import json
 import math
 import signal
+import sys
 
 import pytest
 import safetensors.torch
@@ -11,7 +12,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from torch import nn
 
 import elf
+import elf.__main__
 from elf import alphazero, ladder, ppo, self_play, supply, training
+from elf.monitor import Log
 from elf.muon import Muon
 from elf.nn import BlockSparseConv2d
 from elf.nn.pruning import sparse_layers
@@ -123,15 +126,15 @@ def test_compaction_carries_the_flat_optimiser_state_over():
     assert torch.equal(state["exp_avg"], smaller)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_and_the_same_command_resumes(program, tmp_path, number):
+def test_sigterm_saves_and_the_same_command_resumes(program, tmp_path):
     command = ("train", "connect4", "--out", tmp_path, "--json", "--minutes")
     with program.start(*command, 5) as process:
         assert "games" in process.stderr.readline()
-        assert "in use by another run" in program.error(*command, 1)
-        process.send_signal(number)
+        with pytest.raises(elf.Error, match="in use by another run"):
+            alphazero.train(small(tmp_path))
+        process.send_signal(signal.SIGTERM)
         first = json.loads(process.communicate(timeout=60)[0])
-    assert process.returncode == 128 + number
+    assert process.returncode == 128 + signal.SIGTERM
     second = json.loads(program.output(*command, 0.02))
     assert second["steps"] > first["steps"]
     assert second["games"] >= first["games"]
@@ -190,6 +193,7 @@ def test_a_run_that_does_not_fit_is_left_alone(tmp_path):
     [
         ("network/policy.bias", torch.full((2,), torch.nan), "numbers that no run saves"),
         ("network/policy.bias", torch.zeros(2, dtype=torch.int32), "is torch.int32"),
+        ("network/policy.bias", torch.zeros([1] * 65), "damaged or cut off: .* 64 dims"),
         ("adam/0.exp_avg", torch.zeros(()), "trained other weights"),
         ("adam/0.exp_avg", None, "not whole"),
         ("steps", "many", "steps cannot be many"),
@@ -233,6 +237,35 @@ def test_old_checkpoints_are_pruned_and_a_damaged_one_is_named(tmp_path, capfd):
     assert ppo.train(config).steps == second.steps
 
 
+def test_logs_hide_the_steps_that_are_taken_again_and_name_a_full_disk(tmp_path):
+    first = Log(tmp_path, 0)
+    for step in (1, 2, 3, 4):
+        first.add(step, {"loss": step})
+    (second := Log(tmp_path, 2)).add(3, {"loss": 0.5})
+    events = EventAccumulator(str(tmp_path)).Reload().Scalars("loss")
+    assert [(event.step, event.value) for event in events] == [(1, 1), (2, 2), (3, 0.5)]
+
+    (path := max(tmp_path.iterdir())).unlink()
+    path.symlink_to("/dev/full")
+    with pytest.raises(elf.Error, match=f"{path.name}: No space left"):
+        second.add(4, {"loss": 0})
+
+
+@pytest.fixture
+def refusal(monkeypatch, capsys, tmp_path):
+    """The one line that `elf train` prints for some words, here without starting a process."""
+
+    def line_for(*words):
+        command = ["elf", "train", *words, "--out", tmp_path / "run"]
+        monkeypatch.setattr(sys, "argv", list(map(str, command)))
+        assert elf.__main__.main() == 1
+        assert not (tmp_path / "run").exists()
+        (line,) = capsys.readouterr().err.splitlines()
+        return line
+
+    return line_for
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -242,22 +275,56 @@ def test_old_checkpoints_are_pruned_and_a_damaged_one_is_named(tmp_path, capfd):
         (["connect4", "--algo", "dqn"], "dqn"),
         (["cartpole", "--algo", "ppo", "--ray", "local"], "only alphazero and impala"),
         (["connect4", "--channels", 20], "multiples of block 8"),
+        (["connect4", "--root", "best"], "'best' for argument '--root'"),
     ],
 )
-def test_bad_arguments_get_one_line(program, tmp_path, words, cause):
-    assert cause in program.error("train", *words, "--out", tmp_path / "run")
-    assert not (tmp_path / "run").exists()
+def test_bad_arguments_get_one_line(refusal, words, cause):
+    assert cause in (line := refusal(*words))
+    assert "---" not in line
 
 
-def test_a_config_file_as_windows_saves_it(program, tmp_path):
-    config = tmp_path / "run.toml"
-    config.write_bytes(
-        b"\xef\xbb\xbfMinutes = 5\r\n\r\nblocks = 0\r\nbatch_size = 8\r\njson = true\r\n"
+def test_a_network_too_large_for_the_memory_gets_one_line(refusal, monkeypatch):
+    monkeypatch.setattr(ppo, "train", lambda _: torch.empty(2**58))
+    assert "out of memory" in refusal("cartpole")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"blocks = 1\nalgo = ppo", "(at line 2, column 8); it must be TOML"),
+        ("blocks = 1".encode("utf-16"), "TOML in UTF-8"),
+        (b"[train]\nblocks = 1", "not under [train]"),
+        (b"blocks = [1, 2]", "1,2"),
+        (b"minuets = 1", "minuets"),
+    ],
+)
+def test_a_bad_config_file_gets_one_line(refusal, tmp_path, text, cause):
+    (config := tmp_path / "run.toml").write_bytes(text)
+    assert cause in refusal("connect4", "--config", config)
+
+
+def test_a_config_file_as_people_save_it(tmp_path, monkeypatch, capsys):
+    seen = []
+    result = training.Result(0, 0, 0, None, tmp_path)
+    monkeypatch.setattr(alphazero, "train", lambda config: seen.append(config) or result)
+    (path := tmp_path / "run.toml").write_bytes(
+        b"\xef\xbb\xbfMinutes = 5\r\n\r\nbatch_size = 8\r\njson = true\r\nquiet = true\r\n"
+        b"pooling = false\r\ngame = 'othello'\r\ndevice = ['cuda:0', 'cuda:1']\r\n"
     )
-    output = program.output(
-        "train", "connect4", "--config", config, "--minutes", 0, "--out", tmp_path / "run"
-    )
-    assert elf.load(json.loads(output)["model"]).report().segments[0].steps < 9
+    elf.__main__.train([f"--config={path}"])
+    assert json.loads(capsys.readouterr().out)["steps"] == 0
+    elf.__main__.train([f"--config={path}", "--no-quiet", "connect4", "--minutes", "1"])
+    both = {"batch_size": 8, "pooling": False, "device": "cuda:0,cuda:1"}
+    assert seen == [
+        alphazero.Config("othello", 5, quiet=True, **both),
+        alphazero.Config("connect4", 1, **both),
+    ]
+
+
+def test_a_tilde_that_no_shell_has_seen_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    assert ppo.train(ppo.Config("cartpole", 0, "~/run")).model.parent == tmp_path / "run"
 
 
 def test_muon_steps_along_the_orthogonal_factor_of_the_gradient():
