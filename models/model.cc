@@ -43,6 +43,10 @@ Model::Model(ModelFile file, const LoadOptions& options)
   const Clock::time_point start = Clock::now();
   file_.settings.validate();
   graph_ = std::make_shared<Graph>(Graph::parse(file_.graph));
+  for (const auto& [name, tensor] : file_.weights) {
+    require(tensor.shape.size() <= Graph::kMaxAxes, "weight '{}' has more than {} axes", name,
+            Graph::kMaxAxes);
+  }
   const Weights references = file_.weights;
   std::erase_if(file_.weights,
                 [](const auto& entry) { return entry.first.starts_with(kCheckPrefix); });

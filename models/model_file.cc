@@ -23,10 +23,11 @@ constexpr std::array<std::string_view, 6> kDTypeCodes = {"BOOL", "U8", "I32", "I
 // Reads a file front to back.
 class Reader {
  public:
-  explicit Reader(const fs::path& path) : stream_(path, std::ios::binary) {
+  explicit Reader(const fs::path& path) {
     std::error_code error;
     left_ = fs::file_size(path, error);
     require(!error, "{}", error.message());
+    stream_.open(path, std::ios::binary);  // Only now, since opening a pipe would wait.
     require(stream_.is_open(), "it cannot be opened");
   }
 
@@ -45,7 +46,10 @@ class Reader {
   Json read_header() {
     std::uint64_t size = 0;
     read(&size, sizeof(size));
-    require(size <= kMaxHeaderBytes, "it is not a safetensors file");
+    if (size > kMaxHeaderBytes) {
+      require(size <= left_, "it is not a safetensors file");
+      fail("its header is larger than {} bytes", kMaxHeaderBytes);
+    }
     std::string text(size, ' ');
     read(text.data(), size);
     Json header = parse_json(text);

@@ -91,8 +91,8 @@ Refusals find_disagreements(const Program& program) {
         const double error = distance(outputs[n], exact.get(value, Order::kRowMajor));
         if (error <= kTolerance) continue;
         const std::string reason = fmt::format(
-            "its segment disagreed with the uncompiled graph on '{}', by {:.2g} of its size, at a "
-            "batch of {}",
+            "its segment disagreed with the uncompiled graph on '{:.200}', by {:.2g} of its size, "
+            "at a batch of {}",
             program.graph().values[value].name, error, rows);
         for (const int index : part.segment.operations) refusals.emplace(index, reason);
       }

@@ -12,9 +12,10 @@ using std::int64_t;
 
 void Builder::charge(int64_t elements) {
   constexpr int64_t kBudget = int64_t{1} << 29;
-  require(elements <= kBudget - spent_,
-          "the compiled part of the model is at its limit of {} numbers", kBudget);
-  spent_ += elements;
+  const bool fits = elements <= kBudget - spent_;
+  // A refusal counts too, since a value's table of indices is made before it is charged.
+  spent_ += fits ? elements : Graph::kMaxElements;
+  require(fits, "the compiled part of the model is at its limit of {} numbers", kBudget);
 }
 
 int Builder::emit(Step::Core core, std::vector<int> inputs, const Shape& shape, int axis) {

@@ -1,5 +1,7 @@
 #include "models/compiler/lower.h"
 
+#include <algorithm>
+
 #include "models/compiler/operands.h"
 
 namespace elf {
@@ -40,6 +42,7 @@ Lowered::Operation lower_one(const Graph& graph, const Graph::Operation& operati
   const std::string name = short_name(operation.op);
   const bool is_view = views.contains(name);
   require(is_view || computing.contains(name), "the compiler has no kernel for it");
+  builder.charge(1);  // Past the limit, nothing more is worked out.
   std::vector<int> used;
   for (int index = 0; index < std::ssize(operation.outputs); ++index) {
     const Value& result = graph.values[operation.outputs[index]];
@@ -60,6 +63,8 @@ Lowered::Operation lower_one(const Graph& graph, const Graph::Operation& operati
       if (value < std::ssize(graph.values)) lowered.reads.push_back(value);
     }
   }
+  std::ranges::sort(lowered.reads);
+  lowered.reads.erase(std::ranges::unique(lowered.reads).begin(), lowered.reads.end());
   for (const int index : used) {
     const Value& result = graph.values[operation.outputs[index]];
     for (const int value : lowered.reads) {

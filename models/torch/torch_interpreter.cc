@@ -2,6 +2,7 @@
 #include <ATen/ScalarOps.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/result_type.h>
 #include <c10/core/InferenceMode.h>
 #include <omp.h>
 
@@ -76,6 +77,22 @@ IValue coerce(IValue value, const c10::TypePtr& type) {
   return value;
 }
 
+// LibTorch takes any integer for one of its enums, and indexes its tables with it.
+void check_enum(const c10::Argument& parameter, const Graph::Argument& argument) {
+  c10::TypePtr type = parameter.real_type();
+  if (const auto optional = type->cast<c10::OptionalType>()) type = optional->getElementType();
+  const auto all_are = [&]<class T>(T) {
+    return std::ranges::all_of(argument.items,
+                               [](const auto& item) { return std::holds_alternative<T>(item); });
+  };
+  if (all_are(std::monostate{})) return;
+  require(type->kind() != c10::TypeKind::ScalarTypeType || all_are(DType{}), "'{}' must be a dtype",
+          parameter.name());
+  require(
+      type->kind() != c10::TypeKind::LayoutType && type->kind() != c10::TypeKind::MemoryFormatType,
+      "a graph cannot choose a '{}'", parameter.name());
+}
+
 // Arithmetic on sizes, which are not tensors.
 std::int64_t compute_size(const std::string& op, std::int64_t a, std::int64_t b) {
   std::int64_t result = 0;
@@ -100,8 +117,44 @@ std::optional<c10::OperatorHandle> find_operator(const std::string& op) {
   return handle;
 }
 
-// These two operators trust their callers with the sizes of their arguments.
+// The processor traps on this one quotient.
+void check_quotient(const torch::jit::Stack& stack) {
+  const at::Tensor a = coerce(stack[0], c10::TensorType::get()).toTensor();
+  const at::Tensor b = coerce(stack[1], c10::TensorType::get()).toTensor();
+  const at::ScalarType type = at::result_type(a, b);
+  if (type != at::kInt && type != at::kLong) return;
+  const std::int64_t lowest = type == at::kInt ? INT32_MIN : INT64_MIN;
+  require(!a.to(type).eq(lowest).logical_and(b.to(type).eq(-1)).any().item<bool>(),
+          "{} / -1 overflows", lowest);
+}
+
+void check_lstm(const torch::jit::Stack& stack) {
+  const at::Tensor& input = stack[0].toTensor();
+  const std::vector<at::Tensor> state = stack[1].toTensorVector();
+  // With projections, LibTorch makes it of operators that check.
+  if (state.size() != 2 || state[0].size(2) != state[1].size(2)) return;
+  const std::vector<at::Tensor> weights = stack[2].toTensorVector();
+  const std::int64_t each = stack[3].toBool() ? 4 : 2;
+  const std::int64_t directions = stack[7].toBool() ? 2 : 1;
+  const std::int64_t cells = std::ssize(weights) / each;
+  const std::int64_t size = state[0].size(2);
+  const Shape shape = {cells, input.size(stack[8].toBool() ? 0 : 1), size};
+  bool fits = input.dim() == 3 && std::ssize(weights) % (each * directions) == 0 &&
+              stack[4].toInt() == cells / directions && state[0].sizes() == shape &&
+              state[1].sizes() == shape;
+  for (std::int64_t n = 0; fits && n < std::ssize(weights); ++n) {
+    Shape wanted = {4 * size};
+    if (n % each == 0) wanted.push_back(n / each < directions ? input.size(2) : directions * size);
+    if (n % each == 1) wanted.push_back(size);
+    fits = weights[n].sizes() == wanted;
+  }
+  require(fits, "its weights or its state do not fit its input");
+}
+
+// These operators trust their callers.
 void check_unchecked(std::string_view op, const torch::jit::Stack& stack) {
+  if (op == "aten.div.Tensor_mode" || op == "aten.div.Scalar_mode") check_quotient(stack);
+  if (op == "aten.lstm.input") check_lstm(stack);
   const auto size = [&](int argument, std::int64_t axis) {
     return stack[argument].toTensor().size(axis);
   };
@@ -171,6 +224,7 @@ struct Call {
       };
       stack.push_back(parameter.default_value().value_or(IValue()));
       if (found == operation.arguments.end()) continue;
+      check_enum(parameter, found->second);
       if (std::ranges::any_of(found->second.items, varies)) {
         slots.push_back({stack.size() - 1, &found->second, parameter.type()});
       } else {
@@ -238,7 +292,7 @@ class TorchInterpreter final : public Interpreter {
     }
 
     void run(std::span<const int> operations) override {
-      const AllocationLimit limit(most_elements() * sizeof(double));
+      const AllocationLimit limit(for_batch(Graph::kMaxElements) * sizeof(double));
       for (const int index : operations) {
         const Graph::Operation& operation = owner_.graph_.operations[index];
         const Call& call = owner_.calls_.at(index);
@@ -248,8 +302,8 @@ class TorchInterpreter final : public Interpreter {
     }
 
    private:
-    std::int64_t most_elements() const {
-      return Graph::kMaxElements * std::max<std::int64_t>(batch_, 1);
+    std::int64_t for_batch(std::int64_t per_row) const {
+      return per_row * std::max<std::int64_t>(batch_, 1);
     }
 
     torch::jit::Stack invoke(const Graph::Operation& operation, const Call& call) const {
@@ -273,8 +327,12 @@ class TorchInterpreter final : public Interpreter {
         if (results[index].isTensor()) {
           const at::Tensor& tensor = results[index].toTensor();
           declared.check(dtype_of(tensor), tensor.sizes(), batch_);
-          require(tensor.numel() <= most_elements(), "'{}' has more than {} elements a row",
-                  declared.name, Graph::kMaxElements);
+          // The graph's own check cannot count the sizes that vary.
+          require(tensor.numel() <= for_batch(Graph::kMaxElements),
+                  "'{}' has more than {} elements a row", declared.name, Graph::kMaxElements);
+          elements_ += tensor.numel();
+          require(elements_ <= for_batch(Graph::kMaxTotalElements),
+                  "the values have more than {} elements a row in all", Graph::kMaxTotalElements);
         }
         values_[operation.outputs[index]] = std::move(results[index]);
       }
@@ -285,6 +343,7 @@ class TorchInterpreter final : public Interpreter {
     const TorchInterpreter& owner_;
     std::int64_t batch_;
     std::vector<IValue> values_;
+    std::int64_t elements_ = 0;  // Of all the results so far.
   };
 
   const Graph& graph_;

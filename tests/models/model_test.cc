@@ -2,10 +2,13 @@
 
 #include "models/model.h"
 
+#include <sys/stat.h>
+
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "elf_core/thread_pool.h"
+#include "models/compiler/builder.h"
 #include "models/model_evaluator.h"
 #include "selfplay/self_play.h"
 #include "tests/allocations.h"
@@ -147,6 +150,14 @@ TEST(ModelFile, ReplacesOnlyModels) {
   EXPECT_NE(folder.read("model"), first);
 }
 
+TEST(ModelFile, DoesNotWaitForAPipe) {
+  const ScratchFolder folder;
+  const std::filesystem::path pipe = folder / "pipe";
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  EXPECT_ERROR(Model::load(pipe), "cannot load model");
+  EXPECT_ERROR(random_file(0).write(pipe), "other than a model");
+}
+
 TEST(ModelFile, RefusesALaterVersion) {
   const ScratchFolder folder;
   random_file(0).write(folder / "model");
@@ -161,6 +172,13 @@ TEST(Graph, RefusesWhatIsMalformed) {
   EXPECT_ERROR(Graph::parse(graph.dump()), "used before it is defined");
   EXPECT_ERROR(Graph::parse("{}"), "the graph is invalid");
   EXPECT_ERROR(Graph::parse(std::string(100000, '[')), "nested more than 16 deep");
+}
+
+TEST(Compiler, ARefusalAtItsLimitEndsAllWork) {
+  Builder builder({});
+  builder.charge((1 << 29) - 100);
+  EXPECT_ERROR(builder.charge(101), "at its limit");
+  EXPECT_ERROR(builder.charge(1), "at its limit");
 }
 
 TEST(ModelEvaluator, RefusesAModelOfAnotherGame) {

@@ -7,7 +7,7 @@ import random
 import pytest
 import safetensors
 import torch
-from models_support import Function, edited
+from models_support import Function, assert_same, edited
 from torch import nn
 
 import elf
@@ -35,6 +35,20 @@ def shape_is(shape):
     return lambda graph, _: graph["operations"][1]["outputs"][0].update(shape=shape)
 
 
+def many_of_varying_size(graph, _):
+    names = [f"wide{n}" for n in range(17)]
+    graph["operations"] += [
+        {
+            "op": "aten.expand.default",
+            "arguments": {"self": {"value": graph["outputs"][1]["value"]}, "size": [2**26, -1]},
+            "outputs": [{"name": name, "dtype": "float32", "shape": [None, "batch"]}],
+        }
+        for name in names
+    ]
+    graph["outputs"] = [{"value": name} for name in names]
+    graph["returns"] = list(range(len(names)))
+
+
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
@@ -50,12 +64,33 @@ def shape_is(shape):
         (shape_is(["batch", 2**20, 2**20]), "more than 67108864 elements"),
         (shape_is(["batch", 0, 2**26, 2**26]), r"more than 2\^40"),
         (shape_is([1] * 17), "more than 16 axes"),
+        (weight_is("stem_norm.running_mean", torch.ones([1] * 17)), "more than 16 axes"),
+        (many_of_varying_size, "more than 1073741824 elements a row in all"),
+        (last_is("aten.arange.default", end=1, dtype=-1), "'dtype' must be a dtype"),
+        (last_is("aten.arange.default", end=1, layout=1), "cannot choose a 'layout'"),
         (lambda graph, _: graph.update(returns=[0, 7]), "does not number its outputs"),
     ],
 )
 def test_a_bad_file_is_named(model_path, tmp_path, edit, cause):
     with pytest.raises(elf.Error, match=cause):
         elf.load(edited(model_path, tmp_path / "model", edit))(BOARD)
+
+
+def test_what_libtorch_leaves_unchecked_is_checked(tmp_path):
+    def function(layers, x, n):
+        return layers["lstm"](x)[0], n.div(-1, rounding_mode="trunc")
+
+    module = Function(function, lstm=nn.LSTM(3, 4, 2, batch_first=True, bidirectional=True))
+    x, n = torch.randn(2, 5, 3), torch.tensor([7, -(2**63)])
+    with pytest.warns(UserWarning, match="of the operations"):
+        model = elf.compile(module, (x, n // 2), no_fuse="layers.lstm")
+    assert_same(model(x, n // 2), module(x, n // 2))
+    with pytest.raises(elf.Error, match="/ -1 overflows"):
+        model(x, n)
+    model.save(tmp_path / "model")
+    shrink = weight_is("layers.lstm.weight_ih_l1_reverse", torch.ones(16, 3))
+    with pytest.raises(elf.Error, match="its weights or its state do not fit"):
+        elf.load(edited(tmp_path / "model", tmp_path / "bad", shrink))(x, n // 2)
 
 
 def test_names_stay_text(model_path, tmp_path, program):
