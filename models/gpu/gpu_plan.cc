@@ -122,6 +122,7 @@ int64_t GpuPlan::scratch_bytes(int64_t rows) const {
 // A lane of other weights keeps its graph, unless their layouts differ.
 bool GpuPlan::adopt(Lane& lane) const {
   return lane.room == std::tuple(constants_.bytes, scratch_bytes(lane.key.rows)) &&
+         lane.ports.size() == routine_.reads.size() + routine_.writes.size() &&
          lane.recording == Recording::of(routine_, towers_, constants_, lane.workspace);
 }
 

@@ -124,7 +124,7 @@ void EdgeBiasImpl::reset() {
 }
 
 Tensor EdgeBiasImpl::forward(const Tensor& input) {
-  return functional::edge_bias(input, gain, bias, classes_);
+  return functional::edge_bias(input, gain, bias, classes_.to(input.device()));
 }
 
 SparseLSTMCellImpl::SparseLSTMCellImpl(SparseLSTMOptions options) : options_(std::move(options)) {

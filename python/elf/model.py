@@ -27,9 +27,7 @@ Path = str | PathLike[str]
 class Model:
     """Made by `elf.compile` or `elf.load`. It holds its own copy of the weights."""
 
-    def __init__(
-        self, native: _native.Model, threads: int, devices: Sequence[str] = ("cpu",)
-    ) -> None:
+    def __init__(self, native: _native.Model, threads: int, devices: Sequence[str]) -> None:
         self.native = native
         self.devices = tuple(devices)
         self._pool = _native.ThreadPool(threads)
@@ -65,11 +63,14 @@ class Model:
         """The results lie beside the first input, and are complete, so any stream may use them."""
         torch, device = self._torch, inputs[0].device
         if str(device) in self.devices:
-            tensors = [torch.as_tensor(x).contiguous() for x in inputs]
-            torch.cuda.current_stream(device).synchronize()
+            tensors = [torch.as_tensor(x, device=device).contiguous() for x in inputs]
 
             def allocate(shape: list[int], dtype: str) -> Any:
-                return torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+                tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=device)
+                # The model has its own streams. Torch's may still be writing the inputs, or using
+                # this memory for a tensor that another thread has freed.
+                torch.cuda.current_stream(device).synchronize()
+                return tensor
 
             index = self.devices.index(str(device))
             if outputs := self.native.run_on_tensors(tensors, allocate, self._pool, index):
@@ -130,14 +131,13 @@ def compile(
         raise Error("the module is in training mode; call .eval() before compiling it")
     if isinstance(example_inputs, Tensor | Mapping):
         example_inputs, batch_axes = (example_inputs,), (batch_axes,)
-    devices = device_names(device)
-    options = _native.LoadOptions(strict, dump, _native.Placement(",".join(devices), precision))
+    devices, options = _load_options(device, precision, strict, dump)
     if any(tensor.is_cuda for tensor in module.state_dict().values()):
         module = copy.deepcopy(module).cpu()
     graph, weights = export(module, tuple(example_inputs), batch_axes)
     made_for = None if game is None else _native.Game(game)
-    names = ([given] if isinstance(given, str) else given for given in (no_fuse, force_fuse))
-    settings = _native.CompileSettings(next(names), next(names), minimum_segment_size, batch_sizes)
+    no_fuse, force_fuse = ([s] if isinstance(s, str) else s for s in (no_fuse, force_fuse))
+    settings = _native.CompileSettings(no_fuse, force_fuse, minimum_segment_size, batch_sizes)
     native = _native.Model(graph, _arrays(weights), made_for, settings, options)
     model = Model(native, threads, devices)
     if (share := model.report().compiled_share) < 0.5:
@@ -157,9 +157,15 @@ def load(
     dump: Path | None = None,
 ) -> Model:
     """Reads and compiles a model file."""
-    devices = device_names(device)
-    options = _native.LoadOptions(strict, dump, _native.Placement(",".join(devices), precision))
+    devices, options = _load_options(device, precision, strict, dump)
     return Model(_native.Model.load(path, options), threads, devices)
+
+
+def _load_options(
+    device: Devices, precision: str, strict: bool, dump: Path | None
+) -> tuple[list[str], _native.LoadOptions]:
+    names = device_names(device)
+    return names, _native.LoadOptions(strict, dump, _native.Placement(",".join(names), precision))
 
 
 def _array(x: Any) -> Any:
