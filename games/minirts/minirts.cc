@@ -81,7 +81,7 @@ class MiniRts final : public RtsGame {
     for (const int side : {0, 1}) {
       Place base{};
       Place deposit{};
-      while (base == deposit || !on_map(deposit)) {
+      while (base == deposit || !world().terrain().is_free(mirror.mirrored(deposit))) {
         base = draw_place([&] { return (rng.below(kSide) + 40 * side) / 3; });
         deposit = base + draw_place([&] { return rng.below(9) - 4; });
       }

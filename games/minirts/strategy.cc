@@ -148,11 +148,11 @@ class Planner {
       if (world_[index].side != side_ && world_[index].is(prey))
         sources[cell_of(world_.place(index))] = true;
     }
-    const auto steps = world_.terrain().steps_from(sources, kFleeSteps);
+    const CellSet havens = cells_at(world_.terrain().blocked_cells(), sources, kFleeSteps);
     std::optional<Place> best;
     float least = kAnywhere;
     for (int cell = 0; cell < kCells; ++cell) {
-      if (steps[cell] != kFleeSteps) continue;
+      if (!havens[cell]) continue;
       const float distance = squared_distance(centre_of(cell), world_.place(fugitive));
       if (distance < least) std::tie(best, least) = std::pair(centre_of(cell), distance);
     }

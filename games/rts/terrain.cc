@@ -1,43 +1,13 @@
 #include "games/rts/terrain.h"
 
-#include <functional>
-
 namespace elf::rts {
 namespace {
 
 constexpr float kClearance = 0.5F;
 constexpr float kSampleSpacing = 0.1F;
+constexpr int kVisibleDetour = 4;  // What lies further round is not in a straight line.
 
 bool overlap(Place a, Place b) { return squared_distance(a, b) < kClearance * kClearance; }
-
-// A* over four neighbours. Returns the cell before each, of which the goal has none if it cannot
-// be reached. Among equally short paths it prefers the straightest, and so opens few cells.
-std::array<std::int16_t, kCells> search_path(const CellSet& blocked, int start, int goal) {
-  std::array<std::int16_t, kCells> before;
-  std::array<std::int16_t, kCells> costs;
-  before.fill(-1);
-  costs.fill(kCells);
-  // An entry holds the estimate, the squared distance to the goal and the cell, in ten bits each.
-  FlatList<std::uint32_t, 4 * kCells> open;
-  const auto reach = [&](int cell, int cost) {
-    const int dx = std::abs(cell % kSide - goal % kSide);
-    const int dy = std::abs(cell / kSide - goal / kSide);
-    costs[cell] = static_cast<std::int16_t>(cost);
-    open.push_back((cost + dx + dy) << 20 | (dx * dx + dy * dy) << 10 | cell);
-    std::ranges::push_heap(open, std::greater{});
-  };
-  for (reach(start, 0); !open.empty() && before[goal] < 0;) {
-    const auto cell = static_cast<int>(open[0] & 1023);
-    std::ranges::pop_heap(open, std::greater{});
-    open.pop_back();
-    for_each_neighbour(cell, [&](int next) {
-      if ((blocked[next] && next != goal) || costs[next] <= costs[cell] + 1) return;
-      before[next] = static_cast<std::int16_t>(cell);
-      reach(next, costs[cell] + 1);
-    });
-  }
-  return before;
-}
 
 }  // namespace
 
@@ -65,10 +35,15 @@ bool Terrain::is_clear(UnitIndex mover, Place goal) const {
   const auto is_inner = [first = cell_of(start), last = cell_of(goal)](int cell) {
     return cell != first && cell != last;
   };
-  for (int index = 1, end = walls.any() ? samples : 0; index <= end; ++index) {
-    const int cell = cell_of(sample(index));
-    if (walls[cell] && is_inner(cell)) return false;
-  }
+  const auto meets_wall = [&](int step) {
+    for (int index = step; index <= samples; index += step) {
+      const int cell = cell_of(sample(index));
+      if (walls[cell] && is_inner(cell)) return true;
+    }
+    return false;
+  };
+  // A few of the samples find most walls.
+  if (walls.any() && (meets_wall(8) || meets_wall(1))) return false;
   for (UnitIndex unit = 0; unit < count_; ++unit) {
     const Place offset = place(unit) - start;
     if (std::abs(offset.x * direction.y - offset.y * direction.x) >= kClearance) continue;
@@ -101,30 +76,12 @@ CellSet Terrain::blocked_cells(Place around, float radius, UnitIndex mover) cons
 int Terrain::plan(UnitIndex mover, Place goal) const {
   if (is_clear(mover, goal)) return -1;
   // Units further off will have moved by then.
-  const auto before =
-      search_path(blocked_cells(place(mover), 2, mover), cell_of(place(mover)), cell_of(goal));
-  for (int cell = cell_of(goal); before[cell] >= 0; cell = before[cell]) {
-    if (is_clear(mover, centre_of(cell))) return cell;
+  const auto path = find_path(blocked_cells(place(mover), 2, mover), cell_of(place(mover)),
+                              cell_of(goal), kVisibleDetour);
+  for (int index = path.size(); index-- > 0;) {
+    if (is_clear(mover, centre_of(path[index]))) return path[index];
   }
   return -1;
-}
-
-std::array<std::int16_t, kCells> Terrain::steps_from(const CellSet& sources, int most) const {
-  const CellSet blocked = blocked_cells({0, 0}, 2 * kSide, kNobody);
-  std::array<std::int16_t, kCells> steps;
-  FlatList<int, kCells> queue;
-  for (int cell = 0; cell < kCells; ++cell) {
-    steps[cell] = sources[cell] ? 0 : -1;
-    if (sources[cell]) queue.push_back(cell);
-  }
-  for (int head = 0; head < queue.size() && steps[queue[head]] < most; ++head) {
-    for_each_neighbour(queue[head], [&](int next) {
-      if (blocked[next] || steps[next] >= 0) return;
-      steps[next] = static_cast<std::int16_t>(steps[queue[head]] + 1);
-      queue.push_back(next);
-    });
-  }
-  return steps;
 }
 
 }  // namespace elf::rts

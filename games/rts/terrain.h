@@ -1,13 +1,11 @@
 #pragma once
 
-#include <bitset>
-
+#include "games/rts/paths.h"
 #include "games/rts/unit.h"
 
 namespace elf::rts {
 
 inline constexpr int kMaxUnits = 128;
-using CellSet = std::bitset<kCells>;
 
 // The walls, and where the units stand. Each is a disc, and no two centres are nearer than 0.5.
 class Terrain {
@@ -31,12 +29,12 @@ class Terrain {
   // The cell that `mover` should head for on its way to `goal`, or -1 to go straight there.
   int plan(UnitIndex mover, Place goal) const;
 
-  // Four-neighbour steps over free cells from the nearest of `sources`, up to `most`; else -1.
-  std::array<std::int16_t, kCells> steps_from(const CellSet& sources, int most) const;
+  // The walls, and the cells whose centres are taken.
+  CellSet blocked_cells() const { return blocked_cells({0, 0}, 2 * kSide, kNobody); }
 
  private:
   bool is_clear(UnitIndex mover, Place goal) const;
-  // The cells whose centres are taken, by units within `radius` of `around`.
+  // Counts only the other units, within `radius` of `around`.
   CellSet blocked_cells(Place around, float radius, UnitIndex mover) const;
 
   int count_ = 0;

@@ -120,15 +120,8 @@ class TowerDefense final : public RtsGame {
 
   void set_up(Rng& rng) override {
     world().set_walls(draw_maze(rng));
-    // The way from the far corner, downhill in the steps from the base.
-    const auto steps = world().terrain().steps_from(CellSet().set(0), kCells);
-    route_.reset();
-    for (int cell = kCells - 1, next = cell; !route_[cell]; cell = next) {
-      route_[cell] = true;
-      for_each_neighbour(cell, [&](int beside) {
-        next = steps[beside] >= 0 && steps[beside] < steps[next] ? beside : next;
-      });
-    }
+    route_ = CellSet().set(kCells - 1);
+    for (const int cell : find_path(world().terrain().walls, kCells - 1, 0)) route_[cell] = true;
     towers_.reset();
     cover_ = {};
     health_ = kKeep.hp;
@@ -144,7 +137,7 @@ class TowerDefense final : public RtsGame {
       world().money[0] -= kTower.cost;
       towers_[site] = true;
       for (int cell = 0; cell < kCells; ++cell) {
-        const bool covered = squared_distance(centre_of(cell), centre_of(site)) <= kReach;
+        const bool covered = squared_distance(centre_of(cell), centre_of(site)) < kReach;
         cover_[cell] += int{covered && cover_[cell] < kMostInCell};
       }
     }

@@ -1,4 +1,5 @@
 #include <map>
+#include <utility>
 
 #include "elf_core/conformance.h"
 #include "elf_core/seating.h"
@@ -96,6 +97,42 @@ TEST(Rts, AUnitFindsItsWayRoundWallsAndUnits) {
   EXPECT_LT(squared_distance(world.place(0), {12, 0}), 0.001);
 }
 
+// By relaxing every cell until nothing changes. kCells stands for no way.
+std::vector<int> steps_from(int source, const CellSet& blocked) {
+  std::vector<int> steps(kCells, kCells);
+  steps[source] = 0;
+  for (std::vector<int> before; before != steps;) {
+    before = steps;
+    for (int cell = 0; cell < kCells; ++cell) {
+      for_each_neighbour(cell, [&](int next) {
+        if (!blocked[next]) steps[next] = std::min(steps[next], steps[cell] + 1);
+      });
+    }
+  }
+  return steps;
+}
+
+TEST(Rts, PathsAreShortestAndStayOnTheMap) {
+  Rng rng(1);
+  for (int trial = 0; trial < 100; ++trial) {
+    CellSet blocked;
+    for (int cell = 0; cell < kCells; ++cell) blocked[cell] = rng.below(200) < trial;
+    const int start = rng.below(kCells);
+    const int goal = rng.below(kCells);
+    const std::vector<int> steps = steps_from(start, CellSet(blocked).reset(goal));
+    const auto path = find_path(blocked, start, goal);
+    ASSERT_EQ(path.size(), steps[goal] % kCells);
+    int last = start;
+    for (const int cell : path) {
+      EXPECT_EQ(squared_distance(centre_of(std::exchange(last, cell)), centre_of(cell)), 1);
+      EXPECT_TRUE(cell == goal || !blocked[cell]);
+    }
+    EXPECT_EQ(last, path.empty() ? start : goal);
+    const CellSet ring = cells_at(blocked.reset(goal), CellSet().set(start), 5);
+    for (int cell = 0; cell < kCells; ++cell) EXPECT_EQ(ring[cell], steps[cell] == 5);
+  }
+}
+
 TEST(Rts, SightIsADiamond) {
   World world;
   world.add(kWorker, 0, {1.4F, 17.6F});
@@ -173,9 +210,13 @@ int scramble_the_hidden(World& world, int side, Rng& rng) {
     if (hidden(elsewhere)) world.add(*world[unit].kind, world[unit].side, elsewhere);
     world[unit].hp = 1 + rng.below(world[unit].max_hp);
     world[unit].order = {};
-    // The side's own orders, which it knows, would end with their target.
+    // The side's own orders, and the bullets that it sees, would end with their target.
     const auto aims_at_it = [&](UnitIndex own) { return world[own].order.target == unit; };
-    if (rng.below(2) == 0 && world.first(side, aims_at_it) == kNobody) world.remove(unit);
+    const bool shot_at = std::ranges::any_of(world.bullets(), [&](const World::Bullet& bullet) {
+      return bullet.target == unit && !hidden(bullet.place);
+    });
+    if (rng.below(2) == 0 && !shot_at && world.first(side, aims_at_it) == kNobody)
+      world.remove(unit);
   }
   return changes;
 }
@@ -217,6 +258,12 @@ TEST(MiniRts, EachPlayerHasItsFrameSkipAndFindsItsBaseInTheFirstCorner) {
     EXPECT_EQ(turns, (decltype(turns){{20, 2}, {30, 1}, {40, 2}, {60, 3}, {80, 2}, {90, 1}}));
   }
   EXPECT_EQ(sides.size(), 2);
+}
+
+TEST(MiniRts, BothSidesGetADepositWhenTheyDrawOneCell) {
+  const std::unique_ptr<Game> game = GameType("minirts:frame_skip=3").create(440513);
+  const World& world = dynamic_cast<const RtsGame&>(*game).world();
+  for (const int side : {0, 1}) EXPECT_NE(world.first(side, kDeposit), kNobody);
 }
 
 TEST(MiniRts, UnitCommandsBuildAndGather) {
