@@ -36,11 +36,12 @@ class Plan::Call {
     const bool activates = step.activation && !epilogue.relu;
     if (kernel.convolution) {
       kernel.convolution->run(address(step.inputs[0]), epilogue, y, rows_ * kernel.boards, {});
-    } else if (x == y || !activates || !epilogue.is_empty()) {
+      if (activates) cpu::activate(step.activation, y, y, rows_ * form.size());
+    } else {
       std::visit([&](const auto& core) { this->compute(core, step, kernel, y); }, step.core);
-      cpu::apply_epilogue(epilogue, extent_of(step.output), std::exchange(x, y), y);
+      activates ? cpu::activate(step.activation, epilogue, extent_of(step.output), x, y)
+                : cpu::apply_epilogue(epilogue, extent_of(step.output), x, y);
     }
-    if (activates) cpu::activate(step.activation, x, y, rows_ * form.size());
     cpu::clear_padding(extent_of(step.output), form.channels, y);
   }
 

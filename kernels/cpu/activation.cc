@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/cpu/epilogue-inl.h"
 #include "kernels/cpu/exponential-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -134,10 +135,11 @@ HWY_INLINE void with_kind(Kind kind, const Body& body) {
   if constexpr (Last != kNone) with_kind<static_cast<Kind>(static_cast<int>(Last) - 1)>(kind, body);
 }
 
-void activate(Activation f, const float* x, float* y, int64_t count) {
+void activate(Activation f, Epilogue first, Extent extent, const float* x, float* y) {
   with_kind<kSqrt>(f.kind, [=]<class Is>(Is) HWY_ATTR {
-    for_each_vector(count, [=](auto d, int64_t at) HWY_ATTR {
-      hn::StoreU(value<Is::value>(d, f, hn::LoadU(d, x + at)), d, y + at);
+    for_each_element(first.classes, extent, [=](auto d, int64_t parameter, int64_t at) HWY_ATTR {
+      const auto finished = finish(d, first, hn::LoadU(d, x + at), parameter, at);
+      hn::StoreU(value<Is::value>(d, f, finished), d, y + at);
     });
   });
 }
@@ -163,7 +165,12 @@ HWY_EXPORT(activate);
 HWY_EXPORT(add_activation_gradient);
 
 void activate(Activation activation, const float* x, float* y, std::int64_t count) {
-  HWY_DYNAMIC_DISPATCH(activate)(activation, x, y, count);
+  activate(activation, {}, {1, 1, count}, x, y);
+}
+
+void activate(Activation activation, const Epilogue& first, const Extent& extent, const float* x,
+              float* y) {
+  HWY_DYNAMIC_DISPATCH(activate)(activation, first, extent, x, y);
 }
 
 void add_activation_gradient(Activation activation, const float* x, const float* y, const float* dy,

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "kernels/cpu/elementwise.h"
+
 namespace elf::cpu {
 
 // Each lets NaN through. Tanh and GELU are within 5e-7 of the exact ones, relative to their input.
@@ -35,6 +37,9 @@ struct Activation {
 
 // y may be x.
 void activate(Activation activation, const float* x, float* y, std::int64_t count);
+// The same after an epilogue, in one pass.
+void activate(Activation activation, const Epilogue& first, const Extent& extent, const float* x,
+              float* y);
 
 // dx += dy · f'(x), where y = f(x).
 void add_activation_gradient(Activation activation, const float* x, const float* y, const float* dy,

@@ -12,7 +12,9 @@ bool winograd_pays(const Layout& layout, const Geometry& geometry, std::int64_t 
   constexpr double kPerTransformedChannel = 10;
   constexpr double kPerTransformedWeight = 20;
   const Tiling tiling(geometry);
-  const auto weights = static_cast<double>(layout.weight_count());
+  // Blocks of 8 take a load for each multiply-add, and fill no wide vector.
+  const double weights =
+      static_cast<double>(layout.weight_count()) * (layout.block() == 8 ? 1.5 : 1);
   const double tile = weights + kPerTransformedChannel * (layout.inputs() + layout.outputs());
   const double filters = kPerTransformedWeight * weights / static_cast<double>(boards);
   return tiling.points() * (tiling.tiles() * tile + filters) <

@@ -17,20 +17,6 @@ namespace {
 
 using std::int64_t;
 
-// Calls body(d, parameter, element) for every element, with the indices that `finish` takes.
-template <class Body>
-HWY_INLINE void for_each_element(const std::int32_t* classes, Extent extent, const Body& body) {
-  int64_t start = 0;
-  for (int64_t board = 0; board < extent.boards; ++board) {
-    for (int64_t cell = 0; cell < extent.cells; ++cell, start += extent.channels) {
-      const int64_t parameters = class_offset(classes, cell, extent.channels);
-      for_each_vector(extent.channels, [&](auto d, int64_t channel) HWY_ATTR {
-        body(d, parameters + channel, start + channel);
-      });
-    }
-  }
-}
-
 void apply_epilogue(Epilogue epilogue, Extent extent, const float* x, float* y) {
   for_each_element(epilogue.classes, extent, [=](auto d, int64_t parameter, int64_t at) HWY_ATTR {
     hn::StoreU(finish(d, epilogue, hn::LoadU(d, x + at), parameter, at), d, y + at);

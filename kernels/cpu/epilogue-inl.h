@@ -34,6 +34,20 @@ HWY_INLINE hn::Vec<D> finish(D d, const Epilogue& epilogue, hn::Vec<D> value,
   return epilogue.relu ? hn::IfThenZeroElse(hn::Lt(value, hn::Zero(d)), value) : value;
 }
 
+// Calls body(d, parameter, element) for every element, with the indices that `finish` takes.
+template <class Body>
+HWY_INLINE void for_each_element(const std::int32_t* classes, Extent extent, const Body& body) {
+  std::int64_t start = 0;
+  for (std::int64_t board = 0; board < extent.boards; ++board) {
+    for (std::int64_t cell = 0; cell < extent.cells; ++cell, start += extent.channels) {
+      const std::int64_t parameters = class_offset(classes, cell, extent.channels);
+      for_each_vector(extent.channels, [&](auto d, std::int64_t channel) HWY_ATTR {
+        body(d, parameters + channel, start + channel);
+      });
+    }
+  }
+}
+
 }  // namespace elf::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

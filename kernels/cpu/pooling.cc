@@ -1,5 +1,6 @@
 #include "kernels/cpu/pooling.h"
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -20,12 +21,11 @@ using std::int64_t;
 
 using Kind = Pooling::Kind;
 
-template <Kind Is, int Vectors>
-HWY_INLINE void pool_window(std::span<const Pooling::Read> reads, float factor, int64_t channels,
-                            const float* x, const float* weights, float* y) {
-  const hn::CappedTag<float, 8> d;
-  constexpr int64_t kLanes = hn::MaxLanes(d);
-  hn::Vec<decltype(d)> totals[Vectors];
+template <Kind Is, int Vectors, class D>
+HWY_INLINE void pool_window(D d, std::span<const Pooling::Read> reads, float factor,
+                            int64_t channels, const float* x, const float* weights, float* y) {
+  constexpr int64_t kLanes = hn::MaxLanes(D());
+  hn::Vec<D> totals[Vectors];
   ELF_UNROLL for (auto& total : totals) total = hn::Set(d, Is == Kind::kMax ? -INFINITY : 0);
   for (const Pooling::Read& read : reads) {
     ELF_UNROLL for (int v = 0; v < Vectors; ++v) {
@@ -46,7 +46,6 @@ HWY_INLINE void pool_window(std::span<const Pooling::Read> reads, float factor, 
 
 template <Kind Is>
 void pool_as(const Pooling& pooling, Extent source, const float* x, float* y) {
-  constexpr int64_t kLanes = hn::MaxLanes(hn::CappedTag<float, 8>());
   const int64_t channels = source.channels;
   for (int64_t board = 0; board < source.boards; ++board, x += source.cells * channels) {
     const Pooling::Read* next = pooling.reads.data();
@@ -56,15 +55,17 @@ void pool_as(const Pooling& pooling, Extent source, const float* x, float* y) {
         return Is == Kind::kWeighted ? &pooling.weights[at] : nullptr;
       };
       int64_t at = 0;
-      const auto take = [&]<int Vectors>(std::integral_constant<int, Vectors>) HWY_ATTR {
-        for (; at + Vectors * kLanes <= channels; at += Vectors * kLanes) {
-          pool_window<Is, Vectors>(reads, window.factor, channels, x + at, weights(at), y + at);
+      const auto take = [&]<int Channels>() HWY_ATTR {
+        const hn::CappedTag<float, std::min(Channels, 16)> d;
+        for (; at + Channels <= channels; at += Channels) {
+          pool_window<Is, Channels / hn::MaxLanes(decltype(d)())>(d, reads, window.factor, channels,
+                                                                  x + at, weights(at), y + at);
         }
       };
       // Wide pieces hide the latency of each sum.
-      take(std::integral_constant<int, 12>());
-      take(std::integral_constant<int, 4>());
-      take(std::integral_constant<int, 1>());
+      take.template operator()<96>();
+      take.template operator()<32>();
+      take.template operator()<8>();
       next += window.reads;
       y += channels;
     }

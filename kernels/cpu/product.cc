@@ -138,17 +138,30 @@ HWY_NOINLINE void multiply_chunk(const Layout& layout, Segments segments, const 
   const int64_t block = Width == 8 ? 8 : layout.block();
   const int64_t area = source.taps * block * block;
   const int64_t fetch_per_row = (Width * int64_t{sizeof(float)} + rows - 1) / rows;
-  constexpr bool kPairs = Strips == 1 && kWantsTwins<Width>;
-  Strip strips[kPairs ? 2 : Strips];
+  constexpr bool kShares = Strips == 1 && kWantsTwins<Width>;
+  Strip strips[kShares ? 4 : Strips];
   int waiting = 0;
-  const auto run = [&](const auto& job) HWY_ATTR {
+  // Runs the first `Count` strips that wait.
+  const auto run = [&]<int Count>() HWY_ATTR {
+    constexpr bool kTwins = kShares && Count > 1;
+    if (kTwins) strips[0].ahead = strips[Count - 1].ahead;
+    const StripJob<Width, Count, Source, kTwins> job{source, strips, block,
+                                                     (kTwins ? Count : 1) * fetch_per_row};
     if constexpr (Full) {
       for (int row = 0; row < rows; row += kRows) job.template run<kRows>(row);
     } else {
       for_each_tile<Width>(job, rows);
     }
+    waiting -= Count;
+    if constexpr (kShares) std::copy_n(strips + Count, waiting, strips);
   };
-  const StripJob<Width, Strips, Source> job{source, strips, block, fetch_per_row};
+  const auto run_twins = [&](int count) HWY_ATTR {
+    if constexpr (kShares) {
+      if (count == 1) run.template operator()<1>();
+      if (count == 2) run.template operator()<2>();
+      if (count == 3) run.template operator()<3>();
+    }
+  };
   int previous_lock = 0;
   for (const Layout::Segment& segment : segments) {
     const bool continues = segment.lock != 0 && segment.lock == previous_lock;
@@ -156,28 +169,21 @@ HWY_NOINLINE void multiply_chunk(const Layout& layout, Segments segments, const 
     const float* own = weights + segment.start * area;
     for (int64_t column = 0; column < block; column += Width) {
       const int64_t output = segment.output * block + column;
-      strips[waiting++] = {layout.cells().data() + segment.start,
-                           segment.length,
-                           own + column,
-                           bias != nullptr && !continues ? bias + output : nullptr,
-                           output,
-                           continues,
-                           reinterpret_cast<const char*>(
-                               own + segment.length * (area + column * source.taps * block))};
-      if (waiting < std::ssize(strips)) continue;
-      waiting = 0;
-      if constexpr (!kPairs) {
-        run(job);
-      } else if (have_equal_inputs(strips[0].blocks(), strips[1].blocks())) {
-        strips[0].ahead = strips[1].ahead;
-        run(StripJob<Width, 2, Source, true>{source, strips, block, 2 * fetch_per_row});
-      } else {
-        run(job);
-        strips[waiting++] = strips[1];
-      }
+      const Strip strip{layout.cells().data() + segment.start,
+                        segment.length,
+                        own + column,
+                        bias != nullptr && !continues ? bias + output : nullptr,
+                        output,
+                        continues,
+                        reinterpret_cast<const char*>(
+                            own + segment.length * (area + column * source.taps * block))};
+      if (kShares && waiting > 0 && !have_equal_inputs(strips[0].blocks(), strip.blocks()))
+        run_twins(waiting);
+      strips[waiting++] = strip;
+      if (waiting == std::ssize(strips)) run.template operator()<kShares ? 2 : Strips>();
     }
   }
-  if (kPairs && waiting > 0) run(job);
+  run_twins(waiting);
   for (int s = 0; Strips > 1 && s < waiting; ++s) {
     StripJob<Width, 1, Source>{source, strips + s, block, 0}.template run<kRows>(0);
   }

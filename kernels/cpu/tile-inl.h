@@ -28,7 +28,7 @@ template <int Width>
 constexpr int kMaxRows = std::clamp(12 / kVectorsIn<Width>, 1, 8);
 
 // Where a tile is one vector wide, each multiply-add takes a load, unless a twin tile on the same
-// inputs shares it.
+// inputs shares it. Twins go in pairs, and the last three of an odd number together.
 template <int Width>
 constexpr bool kWantsTwins = Width == 16 && kVectorsIn<Width> == 1;
 

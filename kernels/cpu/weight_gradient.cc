@@ -61,25 +61,34 @@ std::span<const Layout::Cell> first_column(std::span<const Layout::Cell> cells) 
   return {cells.begin(), std::ranges::find_if_not(cells, in_it)};
 }
 
+// How many adjacent columns at the start of `cells` have the inputs of the first, up to four.
+int count_twins(std::span<const Layout::Cell> first, std::span<const Layout::Cell> cells) {
+  int count = 1;
+  for (; count < 4; ++count) {
+    const std::span next = first_column(cells.subspan(count * first.size()));
+    if (!have_equal_inputs(first, next) || next[0].output != first[0].output + count) break;
+  }
+  return count;
+}
+
 template <int Width>
 HWY_NOINLINE void multiply_strips(const Target& target, Strips x, Strips dy, int64_t rows,
                                   bool add) {
   const int64_t block = target.layout.block();
   const int64_t across = block / Width;
   const int64_t area = target.taps * block * block;
-  // Each tile has `Count` - 1 twins, so many strips of dy and so many weights further on.
-  const auto multiply = [&]<int Count>(std::span<const Layout::Cell> cells, int64_t strips_apart,
+  // Each tile has `Count` - 1 twins, on the next strips of dy and so many weights further on.
+  const auto multiply = [&]<int Count>(std::span<const Layout::Cell> cells,
                                        int64_t weights_apart) HWY_ATTR {
     float* dw = target.dw + (cells.data() - target.cells.data()) * area;
     for (const Layout::Cell& cell : cells) {
       for (int64_t j = 0; j < across; j += Count) {
         for (int64_t i = 0; i < across; ++i) {
           for_each_tile<Width>(
-              DenseJob<Width, Count>{x.data + (cell.input * across + i) * x.strip_stride, 1,
-                                     x.row_stride,
-                                     dy.data + (cell.output * across + j) * dy.strip_stride,
-                                     dy.row_stride, rows, dw + (i * block + j) * Width, block, add,
-                                     strips_apart * dy.strip_stride, weights_apart},
+              DenseJob<Width, Count>{
+                  x.data + (cell.input * across + i) * x.strip_stride, 1, x.row_stride,
+                  dy.data + (cell.output * across + j) * dy.strip_stride, dy.row_stride, rows,
+                  dw + (i * block + j) * Width, block, add, dy.strip_stride, weights_apart},
               Width);
         }
       }
@@ -87,20 +96,18 @@ HWY_NOINLINE void multiply_strips(const Target& target, Strips x, Strips dy, int
     }
   };
   if constexpr (kWantsTwins<Width>) {
-    if (across > 1) return multiply.template operator()<2>(target.cells, 1, Width);
+    if (across > 1) return multiply.template operator()<2>(target.cells, Width);
     for (std::span rest = target.cells; !rest.empty();) {
       const std::span column = first_column(rest);
-      const std::span next = first_column(rest = rest.subspan(column.size()));
-      if (have_equal_inputs(column, next)) {
-        multiply.template operator()<2>(column, next[0].output - column[0].output,
-                                        std::ssize(column) * area);
-        rest = rest.subspan(next.size());
-      } else {
-        multiply.template operator()<1>(column, 0, 0);
-      }
+      const int twins = count_twins(column, rest);
+      const int count = twins == 4 ? 2 : twins;
+      if (count == 1) multiply.template operator()<1>(column, 0);
+      if (count == 2) multiply.template operator()<2>(column, std::ssize(column) * area);
+      if (count == 3) multiply.template operator()<3>(column, std::ssize(column) * area);
+      rest = rest.subspan(count * column.size());
     }
   } else {
-    multiply.template operator()<1>(target.cells, 0, 0);
+    multiply.template operator()<1>(target.cells, 0);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <span>
 
 #include "kernels/cpu/targets.h"
 
@@ -194,16 +195,18 @@ int best_tile(int size) {
   });
 }
 
-// The weight of a filter tap at one of the m + 2 points: p^tap / Π (p - q) over the other points.
-double filter_weight(int m, int point, int tap) {
+// The weight of each filter tap at each of the m + 2 points: p^tap / Π (p - q) over the others.
+std::vector<std::array<double, 3>> filter_weights(int m) {
   constexpr std::array<double, 6> kPoints = {0, 1, -1, 2, -2, 0.5};
-  if (point == m + 1) return tap == 2 ? 1 : 0;
-  double weight = 1;
-  for (int power = 0; power < tap; ++power) weight *= kPoints[point];
-  for (int other = 0; other <= m; ++other) {
-    if (other != point) weight /= kPoints[point] - kPoints[other];
+  const std::span points = std::span(kPoints).first(m + 1);
+  std::vector<std::array<double, 3>> weights;
+  for (const double p : points) {
+    double product = 1;
+    for (const double q : points) product *= q == p ? 1 : p - q;
+    weights.push_back({1 / product, p / product, p * p / product});
   }
-  return weight;
+  weights.push_back({0, 0, 1});  // At infinity.
+  return weights;
 }
 
 }  // namespace
@@ -225,12 +228,12 @@ Tiling::Tiling(const Geometry& geometry)
 
 std::vector<float> Tiling::filter_transform() const {
   std::vector<float> matrix;
-  for (int i = 0; i < tile_height + 2; ++i) {
-    for (int j = 0; j < tile_width + 2; ++j) {
+  const auto columns = filter_weights(tile_width);
+  for (const auto& row : filter_weights(tile_height)) {
+    for (const auto& column : columns) {
       for (int stored = 0; stored < 9; ++stored) {
         const int tap = flipped ? 8 - stored : stored;
-        matrix.push_back(static_cast<float>(filter_weight(tile_height, i, tap / 3) *
-                                            filter_weight(tile_width, j, tap % 3)));
+        matrix.push_back(static_cast<float>(row[tap / 3] * column[tap % 3]));
       }
     }
   }
