@@ -2,7 +2,6 @@
 #include <iostream>
 
 #include "cli/commands.h"
-#include "cli/first_game.h"
 #include "cli/output.h"
 #include "elf_core/notation.h"
 #include "elf_core/text.h"
@@ -66,7 +65,7 @@ class PositionReader {
   // Its last position, in which play goes on even if both have passed.
   void load_record(const std::filesystem::path& path, TurnGame& game) const {
     go::require_go(type_, "SGF");
-    go::Position position = read_first_game(path).last_position();
+    go::Position position = go::read_first_game(path).last_position();
     require(position.size() == go::as_go(game).position().size(), "{} is a game of go:size={}",
             path.string(), position.size());
     position.resume(position.mover());

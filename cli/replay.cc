@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "games/go/sgf.h"
 #include "selfplay/record_reader.h"
 
 namespace elf::cli {
@@ -13,6 +14,7 @@ int replay_command(Arguments& arguments) {
   arguments.option("--every", every, "The steps between two pictures. 0 draws only the end");
   if (!arguments.parse()) return 0;
   require_range("--every", every, 0, std::numeric_limits<int>::max());
+  require(!go::has_sgf_suffix(path), "{} is SGF, which `elf view` shows", path);
 
   std::vector<std::string> pictures;
   std::int64_t games = 0;

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <thread>
 
-#include "cli/first_game.h"
 #include "cli/progress.h"
 #include "elf_core/error.h"
 #include "elf_core/file.h"
@@ -156,7 +155,7 @@ void Engine::add_record_commands() {
     const std::string path = words.path();
     const int move = words.empty() ? std::numeric_limits<int>::max() : words.number<int>(1);
     try {
-      go::Record record = read_first_game(path);
+      go::Record record = go::read_first_game(path);
       record.cut_before(move - 1);
       set_record(std::move(record));
     } catch (const Error& error) {

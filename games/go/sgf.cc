@@ -194,6 +194,16 @@ std::string setup_text(const Record::Step& step, int size) {
   return step.mover ? fmt::format("{}PL[{}]", text, "BW"[*step.mover]) : text;
 }
 
+template <class Parse>
+auto parse_file(const std::filesystem::path& path, const Parse& parse) {
+  const std::string text = read_sgf_text(path);
+  try {
+    return parse(text);
+  } catch (const Error& cause) {
+    fail("{}:{}", path.string(), cause.what());
+  }
+}
+
 }  // namespace
 
 std::vector<Record> parse_sgf(std::string_view text) {
@@ -232,12 +242,11 @@ std::string read_sgf_text(const std::filesystem::path& path) {
 }
 
 std::vector<Record> read_sgf(const std::filesystem::path& path) {
-  const std::string text = read_sgf_text(path);
-  try {
-    return parse_sgf(text);
-  } catch (const Error& cause) {
-    fail("{}:{}", path.string(), cause.what());
-  }
+  return parse_file(path, parse_sgf);
+}
+
+Record read_first_game(const std::filesystem::path& path) {
+  return parse_file(path, [](std::string_view text) { return parse_sgf_game(text, 0); });
 }
 
 bool has_sgf_suffix(std::string_view name) { return lower_case(name).ends_with(".sgf"); }

@@ -36,3 +36,8 @@ def test_a_line_without_end_and_utf_16_are_refused_by_name(program, records, tmp
     assert "zero:1: the line is longer than 16 MiB" in program.error("replay", "/dev/zero")
     (path := tmp_path / "games.jsonl").write_text(records.decode(), encoding="utf-16")
     assert "games.jsonl:1: the text is in UTF-16" in program.error("replay", path)
+
+
+def test_sgf_is_sent_to_the_viewer(program, tmp_path):
+    (path := tmp_path / "game.SGF").write_text("(;SZ[9];B[aa])")
+    assert "is SGF, which `elf view` shows" in program.error("replay", path)
