@@ -16,7 +16,7 @@ from elf.board_networks import plays_on_cells
 from elf.ladder import Ladder
 from elf.monitor import Monitor
 from elf.self_play import Finished, SelfPlay
-from elf.training import BY_GAME
+from elf.training_config import BY_GAME
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,18 +10,18 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from elf import run_folder, training
+from elf import run_folder, training, training_config
 from elf._native import Error, Game, ReplayBuffer, TensorSpec
 from elf.board_networks import BoardNetwork, is_board, plays_on_cells
 from elf.muon import Convolution, Muon
 from elf.networks import PolicyNetwork
-from elf.training import BY_GAME
+from elf.training_config import BY_GAME
 
 
 @dataclasses.dataclass(frozen=True)
-class Config(training.Config):
+class Config(training_config.Config):
     POSITIVE: ClassVar[tuple[str, ...]] = ("batch_size", "channels")
-    NETWORK = (*training.Config.NETWORK, "blocks", "channels", "edge_bias", "pooling")
+    NETWORK = (*training_config.Config.NETWORK, "blocks", "channels", "edge_bias", "pooling")
 
     blocks: int = BY_GAME
     """Residual blocks of the default network."""

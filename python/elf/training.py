@@ -21,8 +21,7 @@ from elf.model import Model, compile
 from elf.monitor import Every, Monitor
 from elf.nn import BlockSparseLayer
 from elf.team import Team
-from elf.training_config import BY_GAME as BY_GAME
-from elf.training_config import Config as Config
+from elf.training_config import Config
 
 T = TypeVar("T")
 
