@@ -11,7 +11,7 @@ PROGRAM = Path(sys.executable).with_name("elf")
 WORKLOADS = Path(__file__).parents[2] / "build/release/bin/elf_workloads"
 NETWORKS = {"mlp-12-48-48-5": 3, "mlp-200-512-512-20": 700, "tower-2-48-7": 3, "tower-5-160-11": 40}
 SELF_PLAY = {"connect4:rows=5": 200, "go:size=11": 2}
-RECORDS = 1000, 100_000
+RECORDS = 1000, 10_000, 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,6 +45,11 @@ def cli(line: str, key: str | Callable[[Any, float], float]) -> Measure:
         return float(result[key] / result.get("seconds", 1))
 
     return Measure((PROGRAM, *line.split(), "--json"), key if callable(key) else named)
+
+
+def once(items: int = 1) -> Callable[[Any, float], float]:
+    """The rate of a command that does so much in all, with its starting up."""
+    return lambda _, seconds: items / seconds
 
 
 def preparations() -> Iterator[Measure]:
@@ -97,8 +102,27 @@ def searches() -> Iterator[Feature]:
         ours = playing(game, f"model-{game}", 16, count)
         yield Feature("Simulations, default network", f"`{game}`, 16 a move", ours)
         line = f"analyze {game} --model model-{game} --simulations 0"
-        ours = {"CLI": cli(line, lambda _, seconds: 1 / seconds)}
-        yield Feature("Starts, to the first move", f"`{game}`", ours)
+        ours = {"CLI": cli(line, once())}
+        yield Feature("Starts of `analyze`, to its move", f"`{game}`", ours)
+        line = f"selfplay {game} --model model-{game} --simulations 2 --games 1 --threads 1"
+        ours = {"CLI": cli(line, once())}
+        yield Feature("Starts of `selfplay`, to a game's end", f"`{game}`, 2 a move", ours)
+
+
+def growth() -> Iterator[Feature]:
+    """Each job, and ten times as much. Equal rates mean that time grows with the job."""
+    for count in (20_000, 200_000):
+        line = f"selfplay connect4 --model uniform --simulations 8 --games {count} --threads 1"
+        ours = {"CLI": cli(f"{line} --out played-{count}.jsonl", "games")}
+        yield Feature("Games played and recorded", f"{count:,} of `connect4`, 8 a move", ours)
+    for count in (100_000, 1_000_000):
+        line = f"bench cartpole --games {count} --batch-size 1000 --threads 1 --seconds 0.3"
+        ours = {"CLI": cli(line, "round_trips_per_second")}
+        yield Feature("Round trips of many games", f"{count:,} CartPoles at once", ours)
+    for count in (100_000, 1_000_000):
+        line = f"analyze go:size=9 --model uniform --simulations {count} --threads 1"
+        ours = {"CLI": cli(line, once(count))}
+        yield Feature("Simulations of one search", f"`go:size=9`, {count:,}", ours)
 
 
 def networks() -> Iterator[Feature]:
@@ -143,4 +167,4 @@ def trainers() -> Iterator[Feature]:
 
 
 def all_features() -> list[Feature]:
-    return [*games(), *searches(), *networks(), *trainers()]
+    return [*games(), *searches(), *growth(), *networks(), *trainers()]
