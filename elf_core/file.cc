@@ -48,10 +48,14 @@ void OutputFile::fail_with_errno() const {
 }
 
 void replace_file(const fs::path& path, std::string_view bytes) {
+  replace_file(path, std::span(&bytes, 1));
+}
+
+void replace_file(const fs::path& path, std::span<const std::string_view> pieces) {
   const fs::path partial = fmt::format("{}.{:08x}.partial", path.string(), std::random_device{}());
   try {
     OutputFile file(partial);
-    file.write(bytes);
+    for (const std::string_view piece : pieces) file.write(piece);
     file.sync();
     fs::rename(partial, path);
   } catch (...) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 namespace elf {
@@ -26,5 +27,6 @@ class OutputFile {
 
 // Puts `bytes` at `path` atomically and durably: a reader, or a crash, finds the old or the new.
 void replace_file(const std::filesystem::path& path, std::string_view bytes);
+void replace_file(const std::filesystem::path& path, std::span<const std::string_view> pieces);
 
 }  // namespace elf

@@ -3,6 +3,7 @@
 #include "elf_core/cpus.h"
 #include "elf_core/thread_pool.h"
 #include "models/model.h"
+#include "models/safetensors.h"
 #include "python/bindings/bindings.h"
 
 namespace elf::python {
@@ -14,6 +15,15 @@ Weights weights_of(const Arrays& arrays) {
   Weights weights;
   for (const auto& [name, array] : arrays) weights.emplace(name, copy_of(array));
   return weights;
+}
+
+void save_tensors(const std::filesystem::path& path, const Arrays& arrays,
+                  const std::map<std::string, std::string>& metadata) {
+  NamedTensors tensors;
+  for (const auto& [name, array] : arrays) tensors.emplace(name, borrow(array));
+  constexpr std::uint64_t kMostHeaderBytes = 100'000'000;  // That the safetensors package reads.
+  const py::gil_scoped_release release;
+  write_safetensors(path, tensors, metadata, kMostHeaderBytes);
 }
 
 std::shared_ptr<Model> build(std::string graph, const Arrays& weights, const GameType* game,
@@ -148,6 +158,7 @@ void bind_report(py::module_& module) {
 }  // namespace
 
 void bind_models(py::module_& module) {
+  module.def("save_tensors", save_tensors);
   bind_report(module);
   py::class_<ThreadPool>(module, "ThreadPool").def(py::init([](int threads) {
     return std::make_unique<ThreadPool>(resolve_threads(threads));

@@ -1,9 +1,7 @@
 #include <malloc.h>
-#include <pybind11/stl/filesystem.h>
 
 #include "elf_core/cpus.h"
 #include "elf_core/error.h"
-#include "elf_core/file.h"
 #include "python/bindings/bindings.h"
 
 PYBIND11_MODULE(_native, module) {
@@ -13,7 +11,6 @@ PYBIND11_MODULE(_native, module) {
   module.attr("VERSION") = ELF_VERSION;
   module.attr("TORCH_VERSION") = ELF_TORCH_VERSION;
   module.def("resolve_threads", resolve_threads);
-  module.def("replace_file", replace_file, ReleaseGil());
   // By default glibc returns a step's activations to the system, and the next step spends a tenth
   // of its time faulting them in again.
   module.def("keep_freed_memory", [] {

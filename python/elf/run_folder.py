@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import safetensors
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from elf._native import Error, replace_file
+from elf._native import Error, save_tensors
 from elf.muon import Muon
 
 FORMAT = "elf-checkpoint"
@@ -88,9 +87,7 @@ class RunFolder:
     def save(self, checkpoint: Checkpoint) -> None:
         """Old checkpoints go only once the new one is safely on the disk."""
         tensors = {
-            f"{group}/{name}": tensor.detach().to(
-                "cpu", copy=True, memory_format=torch.contiguous_format
-            )
+            f"{group}/{name}": tensor.contiguous().numpy(force=True)
             for group, members in checkpoint.tensors.items()
             for name, tensor in members.items()
         }
@@ -99,7 +96,7 @@ class RunFolder:
         metadata["settings"] = json.dumps(checkpoint.settings)
         older = self.checkpoints()
         path = self._path / f"checkpoint-{max(older, default=0) + 1:06}.safetensors"
-        replace_file(path, safetensors.torch.save(tensors, metadata))
+        save_tensors(path, tensors, metadata)
         for old in list(older.values())[self._kept - 1 :]:
             old.unlink()
 
