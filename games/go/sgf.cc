@@ -119,7 +119,8 @@ class GameReader {
     Record::Step step;
     for (const Property& property : node) {
       offset_ = property.offset;
-      read_fact(property, record_);
+      // A handicap bears on how the first steps are read, so a later one comes too late.
+      if (!position_ || property.name != "HA") read_fact(property, record_);
       require(!position_ || record_.size == position_->size(), "the size changes during the game");
     }
     for (const Property& property : node) {

@@ -99,6 +99,11 @@ TEST(Sgf, NoHandicapStonesAreImpliedAfterASetUp) {
   EXPECT_THAT(position.board().all_stones(), testing::SizeIs(1));
 }
 
+TEST(Sgf, AHandicapAfterTheFirstMoveAddsNoStonesToACopy) {
+  const Position position = parse_sgf(canonical("(;SZ[9];W[ee];HA[2])"))[0].last_position();
+  EXPECT_THAT(position.board().all_stones(), testing::SizeIs(1));
+}
+
 TEST(Sgf, NamesStayText) {
   const Record record{.komi = 150, .black = "a]B[aa]\\", .result = "W+R"};
   const Record read = parse_sgf(sgf_text(record))[0];
