@@ -1,10 +1,9 @@
 #include "models/model_evaluator.h"
 
-#include <algorithm>
-
 #include "elf_core/error.h"
 #include "elf_core/text.h"
 #include "games/go/go.h"
+#include "models/player_names.h"
 
 namespace elf {
 
@@ -31,19 +30,11 @@ Agent make_agent(const GameType& type, const std::string& player, const SearchOp
     require(!trim(word.substr(4)).empty(), "gtp: must be followed by a command");
     return Agent::engine(player.substr(4));
   }
-  std::vector<std::string> scripts = type.spec().scripts;
-  scripts.emplace_back("random");
-  if (std::ranges::count(scripts, word) > 0) return Agent::scripted(word);
+  if (is_script(type, word)) return Agent::scripted(word);
   if (word == "rollout") return Agent::rollout();
   if (word == "uniform") return Agent::uniform(search);
-  require(std::filesystem::exists(player),
-          "'{}' is no model file, nor one of {}, rollout and uniform", player, comma_list(scripts));
-  const std::shared_ptr<const Model> model = Model::load(player, {.placement = placement});
-  try {
-    return Agent::network(std::make_shared<ModelEvaluator>(type, model), search);
-  } catch (const Error& error) {
-    fail("{}: {}", player, error.what());
-  }
+  const auto model = load_player(type, player, "rollout and uniform", placement);
+  return Agent::network(std::make_shared<ModelEvaluator>(type, model), search);
 }
 
 }  // namespace elf

@@ -6,6 +6,7 @@
 #include "elf_core/error.h"
 #include "elf_core/text.h"
 #include "models/game_model.h"
+#include "models/player_names.h"
 #include "selfplay/lookahead.h"
 
 namespace elf {
@@ -74,10 +75,7 @@ PlayerFactory make_player(const GameType& type, const std::string& name, int sim
                           bool greedy, const Placement& placement) {
   const GameSpec& spec = type.spec();
   const std::string word = lower_case(name);
-  std::vector<std::string> scripts = spec.scripts;
-  scripts.emplace_back("random");
-  if (std::ranges::count(scripts, word) > 0)
-    return [=] { return std::make_unique<ScriptPlayer>(type, word); };
+  if (is_script(type, word)) return [=] { return std::make_unique<ScriptPlayer>(type, word); };
   if (word == "rollout") return [=] { return std::make_unique<Lookahead>(type, simulations); };
   if (constexpr std::string_view kRepeat = "repeat:"; word.starts_with(kRepeat)) {
     require(spec.has_single_choice() && !spec.masked,
@@ -88,17 +86,9 @@ PlayerFactory make_player(const GameType& type, const std::string& name, int sim
             "repeat: takes a choice from 0 to {}", spec.mask_size() - 1);
     return [=] { return std::make_unique<RepeatingPlayer>(choice); };
   }
-  require(std::filesystem::exists(name),
-          "'{}' is no model file, nor one of {}, rollout and repeat:CHOICE", name,
-          comma_list(scripts));
-  const std::shared_ptr<const Model> file = Model::load(name, {.placement = placement});
-  try {
-    return [model = std::make_shared<const GameModel>(type, file), greedy] {
-      return std::make_unique<ModelPlayer>(model, greedy);
-    };
-  } catch (const Error& error) {
-    fail("{}: {}", name, error.what());
-  }
+  const auto model = std::make_shared<const GameModel>(
+      type, load_player(type, name, "rollout and repeat:CHOICE", placement));
+  return [=] { return std::make_unique<ModelPlayer>(model, greedy); };
 }
 
 }  // namespace elf
