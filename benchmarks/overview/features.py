@@ -119,7 +119,7 @@ def growth() -> Iterator[Feature]:
         line = f"bench cartpole --games {count} --batch-size 1000 --threads 1 --seconds 0.3"
         ours = {"CLI": cli(line, "round_trips_per_second")}
         yield Feature("Round trips of many games", f"{count:,} CartPoles at once", ours)
-    for count in (100_000, 1_000_000):
+    for count in (30_000, 300_000):  # Many more would fill the tree, and so end the search.
         line = f"analyze go:size=9 --model uniform --simulations {count} --threads 1"
         ours = {"CLI": cli(line, once(count))}
         yield Feature("Simulations of one search", f"`go:size=9`, {count:,}", ours)

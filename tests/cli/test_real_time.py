@@ -42,9 +42,9 @@ def test_in_a_game_for_one_both_players_get_the_same_episodes(program):
 
 
 def test_tree_search_is_labelled_and_beats_the_script_that_it_expects(program):
-    result = match(program, "minirts", "rollout", "simple", "--games", 6, "--simulations", 30)
+    result = match(program, "minirts", "rollout", "simple", "--games", 12, "--simulations", 30)
     assert result["players"] == ["rollout (sees through fog)", "simple"]
-    assert result["wins"] >= 5
+    assert result["wins"] >= 10
 
 
 @pytest.mark.parametrize(

@@ -37,19 +37,22 @@ def test_a_run_learns_ownership_and_rates_itself(gate, tmp_path, monkeypatch):
     monkeypatch.setattr(ladder, "SHARE_OF_TIME", 1)
     config = alphazero.Config("go:size=5", out=tmp_path, simulations=4, gate=gate, **SMALL)
     learner = alphazero.Learner(config, None)
-    first = learner.ladder.champion
+    first, scores = learner.ladder.champion, []
 
     def advance(monitor):
+        match = learner.ladder._match
         alphazero.Learner.advance(learner, monitor)
+        if match is not None and learner.ladder._match is None:
+            scores.append(match.score)
         learner.finished = learner.steps >= 150 and learner.ladder.elo is not None
 
     learner.advance = advance
     elf.training.run(learner)
     assert scalars(tmp_path, "loss/ownership")[-1] < 0.6  # Knowing nothing costs log 2.
     assert math.isfinite(scalars(tmp_path, "elo")[-1])
-    # Nobody this young wins every game.
-    assert (learner.ladder.champion is first) == (gate == 1)
-    assert (learner.playing_weights()["actor"] is first) == (gate == 1)
+    held = max(scores) < gate  # A gate of 1 yields only to a sweep, which is rare.
+    assert (learner.ladder.champion is first) == held
+    assert (learner.playing_weights()["actor"] is first) == held
 
 
 def test_supervised_learning_streams_records_and_names_the_bad_ones(program, tmp_path, capfd):
