@@ -46,7 +46,7 @@ std::optional<float> Record::score() const {
   const std::string_view how = trim(std::string_view(text).substr(2));
   auto margin = static_cast<float>(size);
   const bool resigned = how.empty() || how == "r" || how.starts_with("res");
-  if (!resigned && !(parse_number(how, margin) && std::isfinite(margin) && margin >= 0)) return {};
+  if (!resigned && (!parse_number(how, margin) || !std::isfinite(margin) || margin < 0)) return {};
   return text[0] == 'b' ? margin : -margin;
 }
 
