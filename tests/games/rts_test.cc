@@ -266,6 +266,19 @@ TEST(MiniRts, BothSidesGetADepositWhenTheyDrawOneCell) {
   for (const int side : {0, 1}) EXPECT_NE(world.first(side, kDeposit), kNobody);
 }
 
+TEST(TowerDefense, TheCoverPlaneHoldsWhatATowerAimsAt) {
+  const GameType type("tower_defense");
+  const std::unique_ptr<Game> game = type.create();
+  JointAction joint(type.spec());
+  joint.of(0).choices[0] = 9 * kSide + 9;  // A wall in every maze.
+  std::array<float, 1> rewards{};
+  game->step(joint.all(), rewards);
+  const Table row(type.spec().observations, 1);
+  game->observe(0, row.row(0));
+  // Five by five cells are nearer than 3.
+  EXPECT_EQ(std::ranges::count(row.row(0).get<std::uint8_t>(1).last(kCells), 1), 25);
+}
+
 TEST(MiniRts, UnitCommandsBuildAndGather) {
   const GameType type("minirts:unit_commands=2,frame_skip=10");
   check_conformance(GameType("minirts:unit_commands=2,max_ticks=1000"), 1);
