@@ -9,6 +9,9 @@ void Tree::open(int index, const TurnGame& position) {
   thread_local std::vector<Candidate> candidates;
   position.survey(candidates);
   const std::size_t first = nodes_.size();
+  // Each doubling copies the tree and holds it twice, while room that is not used costs nothing.
+  constexpr std::size_t kLarge = 1 << 20;
+  if (first >= kLarge) nodes_.reserve(most_nodes_ + kMaxMoves);
   nodes_.resize(first + candidates.size());
   Node& node = nodes_[index];
   node.first_child = static_cast<std::int32_t>(first);
