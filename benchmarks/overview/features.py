@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-PROGRAM = Path(sys.executable).with_name("elf")
+from program import ELF
+
 WORKLOADS = Path(__file__).parents[2] / "build/release/bin/elf_workloads"
 NETWORKS = {"mlp-12-48-48-5": 3, "mlp-200-512-512-20": 700, "tower-2-48-7": 3, "tower-5-160-11": 40}
 SELF_PLAY = {"connect4:rows=5": 200, "go:size=11": 2}
@@ -44,7 +45,7 @@ def cli(line: str, key: str | Callable[[Any, float], float]) -> Measure:
     def named(result: Any, _: float) -> float:
         return float(result[key] / result.get("seconds", 1))
 
-    return Measure((PROGRAM, *line.split(), "--json"), key if callable(key) else named)
+    return Measure((ELF, *line.split(), "--json"), key if callable(key) else named)
 
 
 def once(items: int = 1) -> Callable[[Any, float], float]:
